@@ -1,0 +1,1 @@
+"""A bandit for streams whose best answer keeps changing."""
