@@ -1,0 +1,48 @@
+"""How the step is compiled, and the views and sums that its parts share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from .layout import ARMS, HEADER, STATISTICS, Floats
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The step allocates nothing, and counting references to its views would double its cost.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile a part of the step, which only other compiled code can call."""
+    options = {**OPTIONS, "no_cpython_wrapper": True, "forceinline": True, **options}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def summing(function: Function) -> Function:
+    """Compile a loop whose additions may be regrouped, so that it uses vector instructions."""
+    return compiled(function, fastmath={"reassoc", "nsz"})
+
+
+def view(function: Function) -> Function:
+    """Compile a function that returns part of an array."""
+    return compiled(function, inline="always")
+
+
+@view
+def shares_of(state: Floats) -> Floats:
+    return state[HEADER : HEADER + int(state[ARMS])]
+
+
+@view
+def weights_of(state: Floats) -> Floats:
+    """The class weights, row after row."""
+    return state[HEADER + (1 + STATISTICS) * int(state[ARMS]) :]
+
+
+@summing
+def total_of(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
