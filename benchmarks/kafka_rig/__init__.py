@@ -1,0 +1,1 @@
+"""Real brokers, worker processes and traffic, for the Kafka tests and benchmarks."""

@@ -1,0 +1,75 @@
+"""Real Kafka nodes on loopback, which can be killed and restarted on their data."""
+
+import contextlib
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+RUN = Path(__file__).resolve().parents[2] / "deploy" / "kafka" / "run"
+STARTED = "Kafka Server started"
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as held:
+        servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
+
+
+def wait_for(condition, what, seconds=90):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.02)
+    return value
+
+
+class Cluster:
+    """`properties` are extra broker properties, and `arguments` go to deploy/kafka/run."""
+
+    def __init__(self, nodes=1, properties="", arguments=()):
+        ports = free_ports(2 * nodes)
+        self.ports = dict(enumerate(ports[:nodes], 1))
+        self.servers = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
+        self._folder = tempfile.TemporaryDirectory(prefix="kafka-")
+        self._root = Path(self._folder.name)
+        overrides = self._root / "overrides.properties"
+        overrides.write_text(properties)
+        self._arguments = [overrides, "--quorum", ",".join(map(str, ports[nodes:])), *arguments]
+        self._processes = {}
+
+    def __enter__(self):
+        try:
+            self.start(*self.ports)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for node in list(self._processes):
+            self.kill(node)
+        self._folder.cleanup()
+
+    def start(self, *nodes):
+        for node in nodes:
+            place = ["--node", str(node), "--data", self._root / str(node)]
+            with open(self._root / f"{node}.log", "w") as log:
+                command = [RUN, str(self.ports[node]), *self._arguments, *place]
+                self._processes[node] = subprocess.Popen(command, stdout=log, stderr=log)
+        # The first start also downloads Kafka.
+        wait_for(lambda: all(map(self._has_started, nodes)), "Kafka to start", seconds=400)
+
+    def kill(self, node):
+        process = self._processes.pop(node)
+        process.kill()
+        process.wait()
+
+    def _has_started(self, node):
+        log = (self._root / f"{node}.log").read_text()
+        if self._processes[node].poll() is not None:
+            raise RuntimeError(f"Kafka node {node} ended:\n{log[-4000:]}")
+        return STARTED in log

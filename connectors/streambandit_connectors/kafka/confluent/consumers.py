@@ -1,0 +1,104 @@
+"""`Reader` and `Member` on confluent-kafka."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+
+from ..client import Assignment, Batch, Place
+from ..client_options import HEARTBEAT_MS
+from ..settings import KafkaSettings
+from .opening import open_client, translate, translated
+
+_RECORDS_PER_POLL = 20_000
+_JOIN_WAIT = 0.02
+
+
+class ConfluentReader:
+    def __init__(self, settings: KafkaSettings, wait: float) -> None:
+        config = {
+            "group.id": settings.name,  # Required, though never joined.
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "isolation.level": "read_committed",
+            # The end-of-partition event tells how far markers have moved the position.
+            "enable.partition.eof": True,
+            "check.crcs": True,
+            "fetch.wait.max.ms": int(wait * 1000),
+            "queued.max.messages.kbytes": 8192,
+            # By default a full queue stops fetching for a second, long after it has drained.
+            "fetch.queue.backoff.ms": 5,
+            "fetch.error.backoff.ms": 50,
+        }
+        self._consumer = open_client(Consumer, settings, config)
+
+    def assign(self, offsets: Mapping[Place, int]) -> None:
+        with translated("choose partitions"):
+            self._consumer.assign([TopicPartition(*place, at) for place, at in offsets.items()])
+
+    def poll(self, timeout: float) -> dict[Place, Batch]:
+        with translated("read"):
+            # `consume` would wait out its timeout for a full batch.
+            if (first := self._consumer.poll(timeout)) is None:
+                return {}
+            messages = [first, *self._consumer.consume(_RECORDS_PER_POLL, 0)]
+        batches: dict[Place, Batch] = {}
+        for topic, of_topic in groupby(messages, Message.topic):
+            for partition, of_partition in groupby(of_topic, Message.partition):
+                place = Place(topic, partition)  # type: ignore[arg-type]
+                batch = batches.get(place) or Batch([], [], [], 0)
+                batches[place] = _extended(batch, list(of_partition))
+        return batches
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+def _extended(batch: Batch, messages: list[Any]) -> Batch:
+    last = messages[-1]
+    next_offset = last.offset() + (last.error() is None)
+    if errors := [error for error in map(Message.error, messages) if error is not None]:
+        for error in errors:
+            if error.code() != confluent_kafka.KafkaError._PARTITION_EOF:
+                raise translate("read", error)
+        messages = [message for message in messages if message.error() is None]
+    batch.offsets.extend(map(Message.offset, messages))  # type: ignore[arg-type]
+    batch.keys.extend(map(Message.key, messages))
+    batch.values.extend(map(Message.value, messages))
+    return batch._replace(next_offset=next_offset)
+
+
+class ConfluentMember:
+    def __init__(self, settings: KafkaSettings, topic: str) -> None:
+        self._assignment: Assignment | None = None
+        config = {
+            "group.id": settings.name,
+            "enable.auto.commit": False,
+            "partition.assignment.strategy": "range",
+            "session.timeout.ms": int(settings.session_timeout * 1000),
+            "heartbeat.interval.ms": HEARTBEAT_MS,
+        }
+        self._consumer = open_client(Consumer, settings, config)
+        self._consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked)
+
+    def poll(self) -> Assignment | None:
+        with translated("join the workers' group"):
+            message = self._consumer.poll(0 if self._assignment else _JOIN_WAIT)
+        if message is not None:
+            raise translate("join the workers' group", message.error())
+        return self._assignment
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._consumer.close()
+
+    def _assigned(self, consumer: Any, assigned: list[Any]) -> None:
+        consumer.assign([])
+        partitions = frozenset(place.partition for place in assigned)
+        self._assignment = Assignment(partitions, consumer.consumer_group_metadata())
+
+    def _revoked(self, consumer: Any, revoked: list[Any]) -> None:
+        self._assignment = None

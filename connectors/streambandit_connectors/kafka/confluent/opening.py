@@ -1,0 +1,50 @@
+"""Open confluent-kafka's objects with the user's options, and translate its errors."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import KafkaException
+
+from ..client import KafkaError
+from ..client_options import checked_options
+from ..settings import KafkaSettings
+
+_REFUSALS = ("AUTHORIZATION_FAILED", "AUTHENTICATION_FAILED", "_AUTHENTICATION")
+
+
+def translate(action: str, error: confluent_kafka.KafkaError) -> OSError:
+    if error.name().endswith(_REFUSALS):
+        return PermissionError(f"Kafka does not let us {action}: {error.str()}")
+    return KafkaError(f"could not {action}: {error.str()}")
+
+
+@contextmanager
+def translated(action: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise translate(action, error.args[0]) from error
+    except TimeoutError as error:
+        raise KafkaError(f"could not {action}: no answer in time") from error
+
+
+def open_client(kind: Any, settings: KafkaSettings, config: dict[str, Any]) -> Any:
+    """An `AdminClient`, `Consumer` or `Producer`. It connects in the background."""
+    common = {
+        "bootstrap.servers": settings.servers,
+        "client.id": settings.name,
+        "reconnect.backoff.max.ms": 1000,
+        "allow.auto.create.topics": False,
+        "logger": logging.getLogger("librdkafka"),
+    }
+    options = checked_options(settings)
+    try:
+        return kind({**common, **config, **options})
+    except KafkaException as error:
+        reason = error.args[0].str()
+        for value in options.values():
+            reason = reason.replace(f'"{value}"', '"..."')
+        raise ValueError(f"confluent-kafka refuses its options: {reason}") from None

@@ -1,0 +1,81 @@
+"""`Writer` on confluent-kafka."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from confluent_kafka import Producer, TopicPartition
+
+from ..client import Assignment, Committed, Headers, KafkaError, Place, Record
+from ..client_options import BATCH_BYTES, RECORD_BYTES
+from ..settings import KafkaSettings
+from .opening import open_client, translate, translated
+
+
+class ConfluentWriter:
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+        self._timeout = settings.timeout
+        self._topics: set[str] = set()
+        failures: list[Any] = []
+        self._failures = failures
+        config = {
+            "enable.idempotence": True,
+            "batch.size": BATCH_BYTES,
+            "message.max.bytes": RECORD_BYTES,
+            "queue.buffering.max.messages": 0,
+            "linger.ms": 50,
+            "retry.backoff.ms": 5,
+            "socket.nagle.disable": True,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: failures.append(error),
+        }
+        if transactional_id:
+            config["transactional.id"] = transactional_id
+            config["transaction.timeout.ms"] = int(2000 * settings.timeout)
+        self._producer = open_client(Producer, settings, config)
+        if transactional_id:
+            with translated(f"take transactional id {transactional_id}"):
+                # Asked before it has a connection, librdkafka tries again half a second later.
+                self._producer.list_topics(settings.checkpoints_topic, self._timeout)
+                self._producer.init_transactions(self._timeout)
+
+    def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
+        produce, (topic, partition) = self._producer.produce, place
+        with translated(f"write to {place}"):
+            if topic not in self._topics:
+                # Left alone, librdkafka may take a second to look a new topic up.
+                self._producer.list_topics(topic, self._timeout)
+                self._topics.add(topic)
+            if headers:
+                for key, value in records:
+                    produce(topic, value, key, partition, headers=list(headers))
+            else:
+                for key, value in records:
+                    produce(topic, value, key, partition)
+
+    def flush(self) -> None:
+        with translated("write"):
+            waiting = self._producer.flush(self._timeout)
+        if self._failures:
+            raise translate("write", self._failures[0])
+        if waiting:
+            raise KafkaError(f"could not write: no answer within {self._timeout:g} s")
+
+    def begin(self) -> None:
+        with translated("begin a transaction"):
+            self._producer.begin_transaction()
+
+    def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
+        converted = [TopicPartition(*place, *saved) for place, saved in offsets.items()]
+        with translated("commit offsets"):
+            self._producer.send_offsets_to_transaction(converted, assignment.proof, self._timeout)
+
+    def commit(self) -> None:
+        self.flush()
+        with translated("commit"):
+            self._producer.commit_transaction(self._timeout)
+
+    def close(self) -> None:
+        # The last reference going ends its threads; its own `close` would flush.
+        if self._producer is not None:
+            self._producer.purge()
+            self._producer = None

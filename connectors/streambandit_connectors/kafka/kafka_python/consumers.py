@@ -1,0 +1,97 @@
+"""`Reader` and `Member` on kafka-python."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+
+from ..client import Assignment, Batch, Place
+from ..client_options import HEARTBEAT_MS
+from ..settings import KafkaSettings
+from .fetched import FetchedBatch
+from .opening import open_client, translated
+
+# After a batch this large more is likely to wait, so the next fetch overlaps our work. After a
+# smaller one it would come back at once, and leave later records waiting for another turn.
+_PREFETCH_AFTER = 2000
+_JOIN_WAIT_MS = 1000
+_LEAVE_WAIT_MS = 2000
+
+
+class KafkaPythonReader:
+    def __init__(self, settings: KafkaSettings, wait: float) -> None:
+        self._consumer = open_client(
+            KafkaConsumer,
+            settings,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=int(wait * 1000),
+            fetch_max_bytes=4 * 1024 * 1024,
+            retry_backoff_ms=20,
+        )
+        self._consumer._fetcher.PartitionRecords = FetchedBatch
+
+    def assign(self, offsets: Mapping[Place, int]) -> None:
+        with translated("choose partitions"):
+            self._consumer.assign([TopicPartition(*place) for place in offsets])
+            for place, offset in offsets.items():
+                self._consumer.seek(TopicPartition(*place), offset)
+
+    def poll(self, timeout: float) -> dict[Place, Batch]:
+        with translated("read"):
+            polled = self._consumer.poll(timeout * 1000)
+            batches = {Place(*place): batch for place, (batch,) in polled.items()}
+            if sum(len(batch.offsets) for batch in batches.values()) > _PREFETCH_AFTER:
+                self._consumer._fetcher.send_fetches()
+        return batches
+
+    def close(self) -> None:
+        self._consumer.close(autocommit=False)
+
+
+class KafkaPythonMember(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Its listener methods run on the I/O thread and hold up heartbeats, so they only take note."""
+
+    def __init__(self, settings: KafkaSettings, topic: str) -> None:
+        self._assignment: Assignment | None = None
+        self._consumer = open_client(
+            KafkaConsumer,
+            settings,
+            group_id=settings.name,
+            enable_auto_commit=False,
+            partition_assignment_strategy=[RangePartitionAssignor],
+            session_timeout_ms=int(settings.session_timeout * 1000),
+            heartbeat_interval_ms=HEARTBEAT_MS,
+        )
+        self._consumer.subscribe([topic], listener=self)
+        # A leader that joins before it has the topic's metadata assigns nothing, and must rejoin.
+        with suppress(errors.KafkaError):
+            manager = self._consumer._manager
+            manager.run(manager.wait_for, manager.cluster.request_update(), _JOIN_WAIT_MS)
+
+    def on_partitions_revoked(self, revoked: Collection[Any]) -> None:
+        self._assignment = None
+
+    def on_partitions_lost(self, lost: Collection[Any]) -> None:
+        self._assignment = None
+
+    def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
+        # Taken now: asked for later, it may be a newer generation's, or the blank one of an
+        # evicted member, and the broker accepts both.
+        proof = self._consumer.group_metadata()
+        if proof.member_id and proof.generation_id > 0:
+            self._assignment = Assignment(frozenset(p.partition for p in assigned), proof)
+
+    def poll(self) -> Assignment | None:
+        # The public `poll` would also fetch, and wait out its timeout after joining.
+        with translated("join the workers' group"):
+            stable = self._consumer._coordinator.poll(timeout_ms=_JOIN_WAIT_MS)
+        return self._assignment if stable else None
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError):
+            self._consumer._coordinator.close(autocommit=False, timeout_ms=_LEAVE_WAIT_MS)
+        self._consumer._client.close()

@@ -1,0 +1,95 @@
+"""`Writer` on kafka-python."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+
+from ..client import Assignment, Committed, Headers, Place, Record
+from ..client_options import BATCH_BYTES, RECORD_BYTES
+from ..settings import KafkaSettings
+from .opening import open_client, translated
+
+
+class KafkaPythonWriter:
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+        self._timeout = settings.timeout
+        self._unchecked: list[Any] = []
+        self._producer = open_client(
+            KafkaProducer,
+            settings,
+            transactional_id=transactional_id,
+            enable_idempotence=True,
+            transaction_timeout_ms=int(2000 * settings.timeout),
+            max_block_ms=int(1000 * settings.timeout),
+            batch_size=BATCH_BYTES,
+            max_request_size=RECORD_BYTES,
+            # A flush ends the wait. Until then, fewer requests carry more.
+            linger_ms=50,
+            # A transaction often begins while the last one's markers are still being written.
+            retry_backoff_ms=2 if transactional_id else 100,
+        )
+        if transactional_id:
+            try:
+                with translated(f"take transactional id {transactional_id}"):
+                    self._producer.init_transactions()
+            except BaseException:
+                self.close()
+                raise
+
+    def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
+        send, (topic, partition), listed = self._producer.send, place, list(headers)
+        with translated(f"write to {place}"):
+            self._unchecked += [
+                send(topic, value, key, listed, partition) for key, value in records
+            ]
+
+    def flush(self) -> None:
+        # The producer's flush and commit both succeed although a record was never delivered.
+        deadline = time.monotonic() + self._timeout
+        unchecked, self._unchecked = self._unchecked, []
+        accumulator = self._producer._accumulator
+        accumulator.begin_flush()
+        try:
+            self._producer._sender.wakeup()
+            with translated("write"):
+                for future in unchecked:
+                    if not future.succeeded():
+                        future.get(max(deadline - time.monotonic(), 0))
+        finally:
+            # Its own flush gives every batch the whole timeout anew.
+            accumulator._flushes_in_progress.decrement()
+
+    def begin(self) -> None:
+        with translated("begin a transaction"):
+            self._producer.begin_transaction()
+
+    def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
+        converted = {
+            TopicPartition(*place): OffsetAndMetadata(offset, note, -1)
+            for place, (offset, note) in offsets.items()
+        }
+        with translated("commit offsets"):
+            manager = self._producer._transaction_manager
+            self._await(manager.send_offsets_to_transaction(converted, assignment.proof))
+
+    def commit(self) -> None:
+        self.flush()
+        with translated("commit"):
+            self._await(self._producer._transaction_manager.begin_commit())
+
+    def close(self) -> None:
+        # Closed by force first, as `close` gives up halfway when its flush times out.
+        sender = self._producer._sender
+        sender.force_close()
+        sender.join(self._timeout)
+        with suppress(errors.KafkaError):
+            self._producer.close(timeout=0)
+
+    def _await(self, result: Any) -> None:
+        """The producer's own methods wait for ever while the broker is down."""
+        self._producer._sender.wakeup()
+        if not result.wait(self._timeout * 1000):
+            raise errors.KafkaTimeoutError(f"no answer within {self._timeout:g} s")
