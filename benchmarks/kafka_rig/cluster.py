@@ -28,7 +28,10 @@ def wait_for(condition, what, seconds=90):
 
 
 class Cluster:
-    """`properties` are extra broker properties, and `arguments` go to deploy/kafka/run."""
+    """`arguments` go to deploy/kafka/run.
+
+    `properties` are extra broker properties, in which {port} and {controller_port} are filled in.
+    """
 
     def __init__(self, nodes=1, properties="", arguments=()):
         ports = free_ports(2 * nodes)
@@ -36,9 +39,10 @@ class Cluster:
         self.servers = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
         self._folder = tempfile.TemporaryDirectory(prefix="kafka-")
         self._root = Path(self._folder.name)
-        overrides = self._root / "overrides.properties"
-        overrides.write_text(properties)
-        self._arguments = [overrides, "--quorum", ",".join(map(str, ports[nodes:])), *arguments]
+        for node, port in self.ports.items():
+            filled = properties.format(port=port, controller_port=ports[nodes + node - 1])
+            (self._root / f"{node}.properties").write_text(filled)
+        self._arguments = ["--quorum", ",".join(map(str, ports[nodes:])), *arguments]
         self._processes = {}
 
     def __enter__(self):
@@ -58,7 +62,8 @@ class Cluster:
         for node in nodes:
             place = ["--node", str(node), "--data", self._root / str(node)]
             with open(self._root / f"{node}.log", "w") as log:
-                command = [RUN, str(self.ports[node]), *self._arguments, *place]
+                overrides = self._root / f"{node}.properties"
+                command = [RUN, str(self.ports[node]), overrides, *self._arguments, *place]
                 self._processes[node] = subprocess.Popen(command, stdout=log, stderr=log)
         # The first start also downloads Kafka.
         wait_for(lambda: all(map(self._has_started, nodes)), "Kafka to start", seconds=400)
