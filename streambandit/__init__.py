@@ -1,7 +1,8 @@
 """A bandit for streams whose best answer keeps changing."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .lazy import lazy_exports
 
 if TYPE_CHECKING:
     from . import priors, theory
@@ -20,23 +21,12 @@ __all__ = [
     "theory",
 ]
 
-_HOMES = {
-    "Decision": "decision",
-    "PriorError": "errors",
-    "StateError": "errors",
-    "SwitchingBandit": "estimator",
-    "SwitchingPolicy": "policy",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use: numba and `river.bandit` take about a second each."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = importlib.import_module(f".{_HOMES.get(name, name)}", __name__)
-    globals()[name] = getattr(module, name) if name in _HOMES else module
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_exports(
+    __name__,
+    decision=["Decision"],
+    errors=["PriorError", "StateError"],
+    estimator=["SwitchingBandit"],
+    policy=["SwitchingPolicy"],
+    priors=[],
+    theory=[],
+)

@@ -68,9 +68,7 @@ class Learner:
             raise TypeError(f"seed must be an integer or None, not {seed!r}")
         model = Model(Options.checked(prior, learning_rate, loss_range, min_share), arms)
         model.options.prior._check_names(model.arms)
-        self._hold(model, model.first_state())
-        self.state[layout.SEED] = secrets.randbits(53) if seed is None else seed_of(int(seed))
-        self._offer()
+        self._start(model, secrets.randbits(53) if seed is None else seed_of(int(seed)))
 
     @classmethod
     def from_state(cls, model: Model, state: Floats) -> Self:
@@ -78,6 +76,18 @@ class Learner:
         learner = cls.__new__(cls)
         learner._hold(model, state)
         return learner
+
+    @classmethod
+    def afresh(cls, model: Model, seed: int) -> Self:
+        """Start on a model that other learners may share, with a seed from `seed_of`."""
+        learner = cls.__new__(cls)
+        learner._start(model, seed)
+        return learner
+
+    def _start(self, model: Model, seed: int) -> None:
+        self._hold(model, model.first_state())
+        self.state[layout.SEED] = seed
+        self._offer()
 
     def _hold(self, model: Model, state: Floats) -> None:
         self.model, self.state = model, state

@@ -47,11 +47,7 @@ class Model:
         self.options, self.arms, self.removed = options, checked_arms(arms), dict.fromkeys(removed)
         self.index = {arm: position for position, arm in enumerate(self.arms)}
         self._eligible: dict[tuple[Arm, ...], Indices] = {}
-        if options.min_share * len(self.arms) > 1 + 1e-12:
-            raise ValueError(
-                f"{len(self.arms)} arms cannot each have a min_share of {options.min_share:g}; "
-                f"the most is {1 / len(self.arms):g}"
-            )
+        options.check_room_for(len(self.arms))
         self.classes = classes
         self.program: Floats | None = None
         self.start: Sequence[float] = (1.0,)

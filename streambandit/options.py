@@ -52,6 +52,13 @@ class Options:
             raise ValueError(f"min_share must be a number from 0 to 1, not {min_share!r}")
         return cls(prior, learning_rate, bounds, float(min_share))
 
+    def check_room_for(self, arms: int) -> None:
+        if self.min_share * arms > 1 + 1e-12:
+            raise ValueError(
+                f"{arms} arms cannot each have a min_share of {self.min_share:g}; "
+                f"the most is {1 / arms:g}"
+            )
+
     @cached_property
     def loss_limits(self) -> tuple[float, float]:
         return self.loss_range or (-sys.float_info.max, sys.float_info.max)

@@ -14,7 +14,7 @@ from streambandit.priors import Prior, registry
 def load_prior(spec: str | Mapping[str, Any]) -> Prior:
     """Make a prior from text such as `MinDwell(rounds=20, rate=0.01)` or `my_module:MyPrior`, or
     from a table with such a `kind` and the parameters beside it."""
-    parameters = {"kind": spec} if isinstance(spec, str) else dict(spec)
+    parameters = dict(spec) if isinstance(spec, Mapping) else {"kind": spec}
     kind = parameters.pop("kind", None)
     if not isinstance(kind, str):
         raise PriorError('the prior needs a kind, such as kind = "MinDwell"')
@@ -31,8 +31,19 @@ def load_prior(spec: str | Mapping[str, Any]) -> Prior:
                 "with Python's numbers, strings, lists, True and False"
             ) from error
     name = name.strip()
-    prior = _users_own(name) if ":" in name else registry.built_in(name)
-    return registry.construct(prior, *arguments, **parameters)
+    if ":" in name:
+        return registry.construct(_users_own(name), *arguments, **parameters)
+    parameters = {word: _with_text_arms(value) for word, value in parameters.items()}
+    return registry.construct(
+        registry.built_in(name), *map(_with_text_arms, arguments), **parameters
+    )
+
+
+def _with_text_arms(value: Any) -> Any:
+    """Arms are strings in events and tables, so those of a graph must be too."""
+    if not isinstance(value, dict):
+        return value
+    return {str(arm): [*map(str, to)] if isinstance(to, list) else to for arm, to in value.items()}
 
 
 def _users_own(path: str) -> type[Prior]:

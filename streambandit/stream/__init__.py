@@ -1,0 +1,19 @@
+"""Events in, decisions and state changes out. Nothing here does I/O or reads a clock."""
+
+from typing import TYPE_CHECKING
+
+from ..lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .outputs import REJECTION_CODES, Answer, Output, Policy, Rejection
+    from .settings import Settings
+
+__all__ = ["REJECTION_CODES", "Answer", "Engine", "Output", "Policy", "Rejection", "Settings"]
+
+__getattr__ = lazy_exports(
+    __name__,
+    engine=["Engine"],
+    outputs=["REJECTION_CODES", "Answer", "Output", "Policy", "Rejection"],
+    settings=["Settings"],
+)

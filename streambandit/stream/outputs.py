@@ -1,0 +1,67 @@
+"""What the engine gives back."""
+
+from typing import Literal, get_args
+
+import msgspec
+
+Code = Literal[
+    "malformed",
+    "too_large",
+    "unknown_arm",
+    "unknown_id",
+    "unknown_key",
+    "bad_loss",
+    "bad_arms",
+    "expired",
+    "too_many_keys",
+    "too_many_open",
+    "prior",
+]
+REJECTION_CODES: tuple[Code, ...] = get_args(Code)
+
+
+class Answer(msgspec.Struct, tag_field="type", tag="decision", gc=False):
+    """A decision, as it goes on the wire."""
+
+    key: str
+    id: str
+    arm: str
+    probability: float
+    meta: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
+
+
+class Policy(msgspec.Struct, tag_field="type", tag="policy", gc=False):
+    """A key's probabilities over all its arms, `min_share` included, after `rounds` losses."""
+
+    key: str
+    arms: list[str]
+    probabilities: list[float]
+    min_share: float
+    rounds: int
+
+
+class Rejection(msgspec.Struct, gc=False):
+    """An event that was set aside, unchanged. `index` is its record's place in the batch."""
+
+    index: int
+    payload: bytes
+    code: Code
+    reason: str
+
+
+class Output(msgspec.Struct):
+    """The result of a batch. `foreign` holds (key, event) for keys that another engine owns."""
+
+    decisions: list[Answer] = []
+    rejected: list[Rejection] = []
+    foreign: list[tuple[str, bytes]] = []
+
+
+class Refusal(Exception):
+    """Raised for a bad event before it has changed anything."""
+
+    def __init__(self, code: Code, reason: object) -> None:
+        # A reason may quote the event, and ends up in a header or on one line of a log.
+        text = str(reason)[:300]
+        self.code = code
+        self.reason = text if text.isprintable() else text.encode("unicode_escape").decode()
