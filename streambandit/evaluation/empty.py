@@ -30,7 +30,7 @@ def fill_empty(
     if holes.all():
         raise ValueError("every value is empty")
     if empty == "skip":
-        kept = ~holes.reshape(len(values), -1).any(axis=1)
+        kept = np.count_nonzero(holes.reshape(len(values), -1), axis=1) == 0
         if not kept.any():
             raise ValueError("every row has an empty cell, so --empty skip leaves nothing")
         return values[kept], kept, f"rows left out: {len(kept) - kept.sum():,}"

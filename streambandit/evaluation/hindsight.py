@@ -1,12 +1,16 @@
 """The best that any sequence of arms could have done, knowing the whole table."""
 
+from contextlib import suppress
+
 import numba
 import numpy as np
 
 from streambandit.evaluation.columns import Floats, Indices
 
-# About half a minute of work.
+# Rounds x arms x switches: under a minute of work.
 MAX_STEPS = 3 * 10**10
+# Stands in for infinity, which fast arithmetic may not meet.
+_NEVER = 1e308
 
 
 def best_sequence_losses(losses: Floats, switches: int, ends: Indices | None = None) -> Floats:
@@ -34,26 +38,29 @@ def best_sequence_losses(losses: Floats, switches: int, ends: Indices | None = N
     return _search(np.ascontiguousarray(losses), switches, ends.astype(np.int64))
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(fastmath=True)
 def _search(losses: Floats, switches: int, ends: Indices) -> Floats:
-    # cost[m, s] is the least loss of ending on arm m within s switches, and least[s + 1] its
-    # minimum over the arms. Switches run innermost, where no step waits for the one before.
-    cost = np.zeros((losses.shape[1], switches + 1))
+    # cost[s, m] is the least loss of ending on arm m within s switches, and least[s + 1] its
+    # minimum over the arms. Going down in s, least[s] still holds the round before.
+    cost = np.zeros((switches + 1, losses.shape[1]))
     least = np.zeros(switches + 2)
-    following = np.empty(switches + 2)
-    least[0] = np.inf
+    least[0] = _NEVER
     totals = np.empty(len(ends))
     start = 0
     for index, end in enumerate(ends):
-        for t in range(start, end):
-            following[:] = np.inf
-            for arm in range(losses.shape[1]):
-                loss = losses[t, arm]
-                for s in range(switches + 1):
-                    total = min(cost[arm, s], least[s]) + loss
-                    cost[arm, s] = total
-                    following[s + 1] = min(following[s + 1], total)
-            least, following = following, least
+        for row in losses[start:end]:
+            for s in range(switches, -1, -1):
+                staying, switching, lowest = cost[s], least[s], _NEVER
+                # Written without min(), which does not compile to vector instructions.
+                for arm in range(len(row)):
+                    total = (staying[arm] if staying[arm] < switching else switching) + row[arm]
+                    staying[arm] = total
+                    lowest = total if total < lowest else lowest
+                least[s + 1] = lowest
         totals[index] = least[-1]
         start = end
     return totals
+
+
+with suppress(RuntimeError):  # With no writable folder, every start compiles.
+    _search.enable_caching()  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """A log of choices: the arm that was played, how likely that was, and what it gave."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,12 @@ import polars as pl
 from streambandit.evaluation import roles
 from streambandit.evaluation.columns import Columns, Floats, Indices, encode, find_name
 from streambandit.evaluation.empty import fill_empty, parse_empty
+from streambandit.stream.events import DEFAULT_KEY
 
 _ARM_NAMES = ("arm", "action", "variant", "item_id")
 _PROBABILITY_NAMES = ("probability", "propensity", "propensity_score", "pscore", "prob")
 _LOSS_NAMES = ("loss", "cost", "value")
 _REWARD_NAMES = ("reward", "click")
-DEFAULT_KEY = "default"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,12 @@ class Log:
     @property
     def losses(self) -> Floats:
         return -self.values if self.higher_is_better else self.values
+
+    def rows(self) -> Iterator[tuple[str, str, float, float]]:
+        """Each decision's key, arm, probability and loss."""
+        keys = map(self.keys.__getitem__, self.key_of.tolist())
+        arms = map(self.arms.__getitem__, self.played.tolist())
+        return zip(keys, arms, self.probabilities.tolist(), self.losses.tolist(), strict=True)
 
     @classmethod
     def of(

@@ -73,20 +73,17 @@ def evaluate_bandit(
     """
     if delay < 0:
         raise ValueError(f"delay must be 0 or more, not {delay}")
-    arms_of: list[list[str]] = [[] for _ in log.keys]
+    arms_of: dict[str, list[str]] = {key: [] for key in log.keys}
     for pair in np.unique(log.key_of * len(log.arms) + log.played).tolist():
-        arms_of[pair // len(log.arms)].append(log.arms[pair % len(log.arms)])
-    learners = [Learner(arms, **settings, seed=seed) for arms in arms_of]
-    coin = random.Random(f"coin {seed}").random
+        arms_of[log.keys[pair // len(log.arms)]].append(log.arms[pair % len(log.arms)])
+    learners = {key: Learner(arms, **settings) for key, arms in arms_of.items()}
+    coin = random.Random(seed).random
     waiting: deque[tuple[int, Learner, Decision, float]] = deque()
     weights = np.empty(len(log))
-    rows = zip(
-        *(c.tolist() for c in (log.key_of, log.played, log.probabilities, log.losses)), strict=True
-    )
-    for row, (key, played, logged, loss) in enumerate(rows):
+    for row, (key, arm, logged, loss) in enumerate(log.rows()):
         if row % _PROGRESS_ROWS == 0:
             progress(row / len(log))
-        learner, arm = learners[key], log.arms[played]
+        learner = learners[key]
         chance = learner.probabilities()[arm]
         weights[row] = chance / logged
         for _ in range(int(min(chance / logged, _MOST_REPEATS) + coin())):
@@ -101,9 +98,8 @@ def warm_start(bandit: Learner, log: Log) -> None:
     """Teach a `SwitchingBandit` or a `Learner` every row of a log, oldest first."""
     if len(log.keys) > 1:
         raise ValueError(f"the log has {len(log.keys)} keys; pick one with Log.of(..., key=...)")
-    own = bandit.arms
-    names = [str(arm) for arm in own]
-    arms = [own[find_name(arm, names, "arm")] for arm in log.arms]
-    rows = zip(log.played.tolist(), log.probabilities.tolist(), log.losses.tolist(), strict=True)
-    for played, probability, loss in rows:
-        bandit.learn(Decision(arms[played], probability), loss)
+    names = [str(arm) for arm in bandit.arms]
+    own = {arm: bandit.arms[find_name(arm, names, "arm")] for arm in log.arms}
+    bandit.model.options.checked_losses(log.losses)  # A refused log teaches nothing.
+    for _, arm, probability, loss in log.rows():
+        bandit.learn(Decision(own[arm], probability), loss)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,12 @@ except ModuleNotFoundError as error:
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#777777")
 _LINE_COLOURS = ("#000000", "#882255", "#44AA99", "#999933", "#332288", "#CC6677", "#AA4499")
-_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False, "borderaxespad": 0}
+_BESIDE: dict[str, Any] = {
+    "loc": "upper left",
+    "bbox_to_anchor": (1.01, 1),
+    "frameon": False,
+    "borderaxespad": 0,
+}
 _MOST_TICKS = 16
 _LONGEST_LABEL = 36
 
@@ -40,7 +46,7 @@ def plot(comparison: Comparison, path: str | Path | None = None) -> Figure:
         f"arm {position + 1}" if missing & set(arm) else _shorten(arm)
         for position, arm in enumerate(comparison.table.arms)
     ]
-    style = {
+    style: Any = {
         "font.family": families,
         "font.size": 9,
         "text.parse_math": False,

@@ -12,7 +12,7 @@ from streambandit.evaluation.columns import Floats, Indices
 PolicyMaker = Callable[[int], bandit.base.Policy]
 _Rolling: Any = utils.Rolling
 
-# River's defaults never forget. These are the best settings of each family on the benchmarks.
+# River's defaults never forget. These settings do, and rank high on the benchmarks.
 POLICIES: dict[str, PolicyMaker] = {
     "River EpsilonGreedy": lambda seed: bandit.EpsilonGreedy(
         0.03, reward_obj=stats.EWMean(0.2), burn_in=1, seed=seed

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from streambandit.evaluation import numerals
-from streambandit.evaluation.columns import Columns
+from streambandit.evaluation.columns import Columns, Floats
 
 _TIME_WORDS = (
-    "time|timestamp|time stamp|date|datetime|date time|epoch|unix time|elapsed|created at"
+    "time|ts|timestamp|time stamp|date|datetime|date time|epoch|unix time|elapsed|created at"
     "|year|month|week|day|hour|minute|second|seconds|round|step|tick|iteration|trial"
     "|zeit|zeitstempel|datum|uhrzeit|fecha|hora|tiempo|heure|temps|tijd|czas|zaman|tarih|saat"
     "|время|дата|时间|時間|日期|日時|日付|時刻|시간|날짜"
@@ -19,9 +19,8 @@ _UNIT = r"( \(.*\)| \[.*\]| (s|ms|us|ns|sec|utc|local|id|no|index|number))?"
 _TIME_NAME = re.compile(f"({_TIME_WORDS}){_UNIT}")
 _INDEX_NAME = re.compile(r"|#|index|idx|row|row (id|no|number)|level 0|unnamed: \d+")
 # These could also be arms (a country code, a letter), so their values must agree.
-_SHORT_NAME = re.compile(r"t|ts|n|i|k|x|id|no\.?|nr\.?|seq|.* id")
+_SHORT_NAME = re.compile(r"t|n|i|k|x|id|no\.?|nr\.?|seq|.* id")
 _NUMBER_WITH_UNIT = r"^[<>~$€£¥]? ?-?[0-9][0-9.,]* ?([a-zμ%$€£¥/]{1,6})?$"
-_SAMPLE_ROWS = 2000
 # Fewer rows than this can rise steadily by chance.
 _TREND_ROWS = 10
 # Seconds since 1970 passed this in 2001.
@@ -40,8 +39,10 @@ def holds_numbers(cells: pl.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some cells are spoilt."""
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric() or cells.dtype == pl.Boolean
+    if cells.head(20).cast(pl.Float64, strict=False).is_finite().any():
+        return True
     filled = cells.drop_nulls()
-    for sample in filled.head(20), filled:
+    for sample in filled.head(20), filled.unique():
         tidy = numerals.tidy(sample).drop_nulls()
         if tidy.str.contains(numerals.ANY_NUMBER).any():
             return True
@@ -62,36 +63,45 @@ def is_label(columns: Columns, name: str) -> bool:
     return len(values) >= _TREND_ROWS and (counts or values.min() > _UNIX_TIME)
 
 
-def refuse_possible_clock(columns: Columns, name: str) -> None:
-    """Stop at a column that only ever rises, since it could be a clock or a worsening arm."""
-    values = _trend(columns[name])
-    if values is None or len(values) < _TREND_ROWS or values[-1] <= max(values[0], 1):
-        return
-    if 2 * len(np.unique(values)) > len(values):
+def refuse_possible_clock(name: str, values: Floats, leads: bool) -> None:
+    """Stop at a column that keeps rising, since it could be a clock or a worsening arm.
+
+    `leads` says that no arm stands to its left. Elsewhere only whole numbers are suspect.
+    """
+    for part in values[:1000], values:
+        steps = np.diff(part)
+        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        # Clocks are set back and counters wrap, so a few falls prove nothing.
+        if falls > 0.05 * rises:
+            return
+    if rises >= _TREND_ROWS - 1 and np.nanmax(values) > 1 and (leads or not (values % 1 > 0).any()):
         raise ValueError(
-            f"column {name!r} only ever rises, so it could be a clock or an arm; "
+            f"column {name!r} keeps rising, so it could be a clock or an arm; "
             "leave it out with --ignore, or list the arms with --arms"
         )
 
 
 def _trend(cells: pl.Series) -> np.ndarray | None:
-    """Rows from across the column, if they move one way only."""
+    """The column's numbers, if they move one way only."""
     if cells.dtype == pl.Boolean:
         return None
-    sample = cells.gather_every(1 + len(cells) // _SAMPLE_ROWS).drop_nulls()
-    if _one_way(sample) is None:
-        return None
-    return _one_way(cells.drop_nulls())
+    # Samples rule out nearly every column, at a fraction of the cost.
+    for count in 50, 2000, len(cells):
+        values = _one_way(cells.gather_every(max(len(cells) // count, 1)).drop_nulls())
+        if values is None:
+            return None
+    return values if values is not None and values.size and values[0] != values[-1] else None
 
 
 def _one_way(cells: pl.Series) -> np.ndarray | None:
-    readings = [cells]
-    if cells.dtype == pl.String:
-        readings = [numerals.parse(numerals.tidy(cells), mark) for mark in ".,"]
+    readings = [cells.cast(pl.Float64, strict=False)]
+    if readings[0].has_nulls():
+        tidy = numerals.tidy(cells).drop_nulls()
+        readings = [numerals.parse(tidy, mark) for mark in ".,"]
     for reading in readings:
-        values = reading.cast(pl.Float64).to_numpy()
+        values = reading.to_numpy()
         steps = np.diff(values)
-        if steps.any() and ((steps >= 0).all() or (steps <= 0).all()):
+        if (steps >= 0).all() or (steps <= 0).all():
             return values
     return None
 

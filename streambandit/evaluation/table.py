@@ -11,6 +11,12 @@ from streambandit.evaluation.columns import Columns, Floats, find_name, require_
 from streambandit.evaluation.empty import fill_empty, parse_empty
 from streambandit.evaluation.long_form import LongForm, find_long_form, pivot
 
+# No arm is called this.
+_LOG_NAMES = {
+    *("arm", "action", "variant", "channel", "beam", "provider", "route"),
+    *("value", "loss", "reward", "probability", "propensity", "propensity_score"),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -137,14 +143,14 @@ def _from_wide(
     names = [name for name in map(columns.find, arms or columns.names) if name not in ignored]
     require_distinct(names)
     if arms is None:
-        _refuse_log(columns)
+        _refuse_log([name for name in columns.names if name not in ignored])
         names = [name for name in names if not roles.is_label(columns, name)]
-        for name in names:
-            roles.refuse_possible_clock(columns, name)
     if not names:
         return (), np.empty((0, 0))
     values = columns.numbers(names)
     _refuse_totals(columns, values)
+    for position, name in enumerate(names if arms is None else ()):
+        roles.refuse_possible_clock(name, values[:, position], leads=position == 0)
     if others := [name for name in columns.names if name not in names]:
         notes.append(f"Columns that are not arms: {', '.join(map(repr, others))}.")
     elif columns.gaps and np.isnan(values).any():
@@ -157,11 +163,12 @@ def _from_wide(
     return tuple(names), values
 
 
-def _refuse_log(columns: Columns) -> None:
-    if name := columns.first_named(("arm", "probability", "propensity", "propensity_score")):
+def _refuse_log(names: Sequence[str]) -> None:
+    if name := next((name for name in names if name.lower() in _LOG_NAMES), None):
         raise ValueError(
-            f"column {name!r} suggests a log of choices, and a replay needs every arm's value in "
-            "every round; use `streambandit evaluate`, or list the arms with --arms"
+            f"column {name!r} suggests one arm to a row, and a replay needs every arm's value in "
+            "every round; use `streambandit evaluate` for a log of choices, --long TIME,ARM,VALUE "
+            "for a long table, or list a wide table's arms with --arms"
         )
 
 

@@ -7,9 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from streambandit_connectors.cli import trial_options as shared
-from streambandit_connectors.cli.trial_options import FILE_PANEL
-
-_WARM_PANEL = "Warm start"
 
 
 def evaluate(
@@ -19,7 +16,10 @@ def evaluate(
     ],
     policy: Annotated[
         list[str] | None,
-        Option(help="A fixed policy: an arm, or shares such as a=0.8,b=0.2. Repeatable."),
+        Option(
+            metavar="SHARES",
+            help="A fixed policy: an arm, or shares such as a=0.8,b=0.2. Repeatable.",
+        ),
     ] = None,
     prior: shared.Priors = None,
     min_share: shared.MinShare = 0.0,
@@ -29,22 +29,37 @@ def evaluate(
     as_json: shared.AsJson = False,
     columns: Annotated[
         str | None,
-        Option(metavar="ARM,PROBABILITY,VALUE", help="Their names.", rich_help_panel=FILE_PANEL),
+        Option(metavar="ARM,PROBABILITY,VALUE", help="Their names."),
     ] = None,
-    key: Annotated[
-        str | None, Option(help="Take one key only.", rich_help_panel=FILE_PANEL)
-    ] = None,
-    empty: Annotated[
-        str, Option(help="A missing loss: worst, skip or a number.", rich_help_panel=FILE_PANEL)
-    ] = "worst",
+    key: Annotated[str | None, Option(help="Take one key only.")] = None,
+    empty: Annotated[str, Option(help="A missing loss: worst, skip or a number.")] = "worst",
     decimal: shared.Decimal = None,
     header_line: shared.HeaderLine = None,
+    warm_start: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Instead, learn the log into a new state file for `run`; - prints loss events.",
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="For --warm-start: the settings of `run`.")
+    ] = None,
+    arms: Annotated[
+        str | None, Option(metavar="A,B,C", help="For --warm-start: the arms, if not the log's.")
+    ] = None,
 ) -> None:
     """Estimate from a log what fixed policies and the bandit would have lost."""
     from streambandit.evaluation import evaluate_bandit, evaluate_policy
     from streambandit_connectors.cli import evaluate_report, trial_display
     from streambandit_connectors.tables import read_log
 
+    if warm_start is None and (config or arms):
+        raise ValueError("--config and --arms go with --warm-start")
+    if warm_start is not None and (policy or delay or as_json or len(prior or ()) > 1):
+        raise ValueError(
+            "--warm-start takes one --prior at most, and no --policy, --delay or --json"
+        )
     bandits = {"default bandit": {}, **shared.chosen_bandits(prior, min_share=min_share)}
     with trial_display.progress() as progress:
         log = read_log(
@@ -56,6 +71,12 @@ def evaluate(
             decimal=decimal,
             header_line=header_line,
         )
+        if warm_start is not None:
+            from streambandit_connectors.cli.warm_start import warm_start_state
+
+            flags = {"prior": prior and prior[0], "min_share": min_share or None, "seed": seed}
+            warm_start_state(log, warm_start, config, arms, flags)
+            return
         if policy:
             shares = dict(_parse_policy(text, log.arms) for text in policy)
         else:

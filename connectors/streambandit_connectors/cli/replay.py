@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from streambandit_connectors.cli import trial_options as shared
-from streambandit_connectors.cli.trial_options import FILE_PANEL
 
 
 def replay(
@@ -33,23 +32,15 @@ def replay(
     switches: Annotated[int, Option(min=0, help="Switches that the best sequence may make.")] = 10,
     plot: Annotated[Path | None, Option(help="Draw the replay to a PNG, SVG or PDF file.")] = None,
     as_json: shared.AsJson = False,
-    arms: Annotated[
-        str | None, Option(help="The arms to take, as a,b,c.", rich_help_panel=FILE_PANEL)
-    ] = None,
-    ignore: Annotated[
-        str | None, Option(help="Columns or arms to leave out.", rich_help_panel=FILE_PANEL)
-    ] = None,
+    arms: Annotated[str | None, Option(help="The arms to take, as a,b,c.")] = None,
+    ignore: Annotated[str | None, Option(help="Columns or arms to leave out.")] = None,
     long: Annotated[
         str | None,
-        Option(
-            metavar="TIME,ARM,VALUE", help="A long table's columns.", rich_help_panel=FILE_PANEL
-        ),
+        Option(metavar="TIME,ARM,VALUE", help="A long table's columns."),
     ] = None,
     empty: Annotated[
         str,
-        Option(
-            help="An empty cell: worst, previous, skip or a number.", rich_help_panel=FILE_PANEL
-        ),
+        Option(help="An empty cell: worst, previous, skip or a number."),
     ] = "worst",
     decimal: shared.Decimal = None,
     header_line: shared.HeaderLine = None,

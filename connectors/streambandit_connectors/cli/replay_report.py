@@ -41,9 +41,10 @@ def show_text(comparison: Comparison, river_asked: bool) -> None:
     table = comparison.table
     number = number_format(score.mean for score in comparison.scores)
     seeds = len(comparison.seeds)
+    arms = table.arms if len(table.arms) <= 6 else (*table.arms[:2], "...", table.arms[-1])
     facts = [
         f"{len(table.values):,} rounds",
-        f"{len(table.arms):,} arms",
+        f"{len(table.arms):,} arms ({', '.join(arms)})",
         f"{seeds} seed{'s' * (seeds != 1)}",
         *([f"losses {comparison.delay:,} rounds late"] if comparison.delay else []),
     ]

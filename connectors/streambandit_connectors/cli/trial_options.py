@@ -4,23 +4,24 @@ from typing import Annotated, Any
 
 from typer import Option
 
-FILE_PANEL = "Reading the file"
-
 HigherIsBetter = Annotated[bool, Option("--higher-is-better", help="The values are rewards.")]
 Priors = Annotated[
     list[str] | None,
-    Option(help="Also try this prior, such as 'MinDwell(rounds=20, rate=0.01)'. Repeatable."),
+    Option(
+        metavar="SPEC",
+        help="Also try this prior, such as 'MinDwell(rounds=20, rate=0.01)'. Repeatable.",
+    ),
 ]
 MinShare = Annotated[float, Option(help="Also try keeping this share of traffic on every arm.")]
 Delay = Annotated[int, Option(min=0, help="Rounds that pass before a loss arrives.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Decimal = Annotated[
     str | None,
-    Option(help="The decimal mark, . or , where the numbers hide it.", rich_help_panel=FILE_PANEL),
+    Option(help="The decimal mark, . or , where the numbers hide it."),
 ]
 HeaderLine = Annotated[
     int | None,
-    Option(min=0, help="The line that names the columns; 0 for none.", rich_help_panel=FILE_PANEL),
+    Option(min=0, help="The line that names the columns; 0 for none."),
 ]
 
 

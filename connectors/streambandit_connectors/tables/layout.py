@@ -113,8 +113,9 @@ def _find_header(rows: list[Row], body: list[Row], numeric: list[int]) -> int:
         )
     if headers:
         return distinct[-1]
-    if line and _names_arms_by_number(rows[line - 1], body, numeric):
-        return line
+    for mixed in line - 1, line:
+        if mixed > 0 and _names_arms_by_number(rows[mixed - 1], body, numeric):
+            return mixed
     raise ValueError(
         f"found no line that names all {width} columns"
         + (f" above the numbers on line {line}" if line else "")
@@ -127,12 +128,12 @@ def _looks_like_names(cells: Row) -> bool:
 
 
 def _names_arms_by_number(row: Row, body: list[Row], numeric: list[int]) -> bool:
-    """Whether a row of mostly numbers is plainly a header, as in `time,11,15` or `0,1,2`."""
+    """Whether a row with numbers in it is plainly a header, as in `time,11,15` or `0,1,2`."""
     cells = [_cell(row, column) for column in numeric]
-    if len(set(cells)) < len(cells):
+    if len(set(cells)) < len(cells) or not all(_cell(row, c) for c in numeric if c > 0):
         return False
     labels_have_digits = all(re.search(r"\d", other[0]) for other in body if other[0])
     if labels_have_digits and any(other[0] for other in body) and not re.search(r"\d", row[0]):
-        return row[0] != "" or all(cell.isdigit() for cell in row if cell)
+        return _is_word(row[0]) or all(cell.isdigit() for cell in row if cell)
     counts = any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
     return counts and row not in body
