@@ -1,6 +1,7 @@
 """Real Kafka nodes on loopback, which can be killed and restarted on their data."""
 
 import contextlib
+import signal
 import socket
 import subprocess
 import tempfile
@@ -72,6 +73,14 @@ class Cluster:
         process = self._processes.pop(node)
         process.kill()
         process.wait()
+
+    @contextlib.contextmanager
+    def frozen(self, node):
+        self._processes[node].send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._processes[node].send_signal(signal.SIGCONT)
 
     def _has_started(self, node):
         log = (self._root / f"{node}.log").read_text()

@@ -1,7 +1,8 @@
 """The Kafka connector. Names load on first use, so that a router never imports the learner."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from streambandit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .router import Router
@@ -10,10 +11,6 @@ if TYPE_CHECKING:
 
 __all__ = ["KafkaSettings", "Router", "Worker"]
 
-_MODULES = {"KafkaSettings": "settings", "Router": "router", "Worker": "worker"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+__getattr__ = lazy_exports(
+    __name__, router=["Router"], settings=["KafkaSettings"], worker=["Worker"]
+)
