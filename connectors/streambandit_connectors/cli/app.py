@@ -9,6 +9,7 @@ from .demo import demo
 from .evaluate import evaluate
 from .replay import replay
 from .run import run
+from .state_commands import export, import_, inspect, reset
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, run, replay, evaluate):
+for command in (demo, run, replay, evaluate, inspect, export, import_, reset):
     app.command(command.__name__.rstrip("_"))(command)
 
 
