@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from streambandit.stream import REJECTION_CODES
+
 if TYPE_CHECKING:
     from streambandit.stream import Answer, Engine
 
@@ -28,6 +30,7 @@ ENGINE_COUNTS = {
     "losses": "Losses learned.",
     "expiries": "Decisions whose loss never came.",
     "repeats": "Repeated requests and losses, which changed nothing.",
+    "retired": "Idle keys forgotten.",
 }
 
 
@@ -49,6 +52,8 @@ class Metrics:
 
         self.totals = {name: counter(name, meaning) for name, meaning in ENGINE_COUNTS.items()}
         self.rejections = counter("rejections", "Events refused.", "reason")
+        for code in REJECTION_CODES:
+            self.rejections.labels(code)  # A series that starts at 0 shows its first rise.
         self.arm_decisions = counter("arm_decisions", "Decisions sent, by arm.", "arm")
         self.failures = counter("failures", "Fresh starts from committed state after an error.")
         self.skipped = counter("skipped_records", "Input offsets that aged out unread.")
