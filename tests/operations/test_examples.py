@@ -1,0 +1,35 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+
+def run(example, *options):
+    command = [sys.executable, EXAMPLES / f"{example}.py", *options]
+    _, *rows = subprocess.check_output(command, text=True, timeout=200).splitlines()
+    rows = map(str.split, rows)
+    return {name: [float(cell.rstrip("%")) for cell in cells] for name, *cells in rows}
+
+
+def test_payments_leave_an_acquirer_that_is_down_and_return():
+    shares = run("payment_routing")
+    before, outage, after = (shares[phase][0] for phase in ("before", "outage", "after"))
+    assert before > 70
+    assert outage < 15
+    assert after > 2 * outage
+    assert shares["outage"][-1] > 70
+
+
+def test_scheduled_beams_beat_the_best_fixed_beam():
+    scheduled, best_fixed, _ = map(sum, zip(*run("beam_scheduling").values(), strict=True))
+    assert scheduled > best_fixed
+
+
+@pytest.mark.parametrize("example", ["payment_routing", "beam_scheduling"])
+def test_one_more_option_gives_the_same_result_on_kafka(example, broker):
+    embedded = run(example, "--steps", "30")
+    assert embedded
+    assert run(example, "--steps", "30", "--kafka", broker) == embedded
