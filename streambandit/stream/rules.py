@@ -180,9 +180,10 @@ class Rules:
 
     def tick(self, event: Tick, name: str, time: float | None) -> None:
         before, decided = self._clock.now, self._progress.decided
+        # A tick is written in order to move time, so its own time counts wherever it came from.
+        time = time if event.time is None else event.time
         if event.delivered is not None:
-            # A worker writes its tick behind all that waits, so its own time can always be trusted.
-            if (time := time if event.time is None else event.time) is not None:
+            if time is not None:
                 self._clock.tick(time, self._window)
                 self._sweep(before)
             decided = min(event.delivered, decided)

@@ -69,6 +69,9 @@ def run(
     settings = given.stream
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("streambandit_connectors").setLevel(logging.INFO)
+    # The clients log each reconnection as an error. The worker says what matters.
+    for library in ("kafka", "librdkafka"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     with Monitor(given.monitor) as monitor:
         worker: Any
         if given.kafka:
