@@ -13,6 +13,10 @@ from streambandit.names import unknown_name
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 
+# Sums and squares of larger values could overflow.
+_LARGEST = 1e100
+FINITE = f"a finite number within ±{_LARGEST:g}"
+
 
 class Columns:
     """A data frame whose text columns are read as numbers on demand.
@@ -99,9 +103,8 @@ class Columns:
         for name in unusual if decimal == "." else texts:
             parsed[name] = self._parse(name, decimal)
         values = pl.DataFrame(list(parsed.values())).to_numpy(order="c", writable=True)
-        if np.isinf(values).any():
-            row, column = np.argwhere(np.isinf(values))[0]
-            raise self._not_a_number(row, names[column], "a finite number")
+        if cell := find_oversized(values):
+            raise self._not_a_number(cell[0], names[cell[1]], FINITE)
         return values
 
     def _find_decimal_mark(self, texts: Sequence[str], unusual: Sequence[str]) -> str:
@@ -137,6 +140,12 @@ class Columns:
             f"{self.where(row, name)}: {str(self[name][int(row)])[:60]!r} is not {wanted}; "
             "correct the cell, clear it to have it count as empty, or leave the column out"
         )
+
+
+def find_oversized(values: Floats) -> tuple[int, int] | None:
+    """The row and column of the first value that is infinite, or too large to sum."""
+    oversized = (values > _LARGEST) | (values < -_LARGEST)
+    return divmod(int(oversized.argmax()), values.shape[1]) if oversized.any() else None
 
 
 def _series(name: str, values: Any) -> pl.Series:

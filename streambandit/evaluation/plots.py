@@ -118,7 +118,7 @@ def _draw_regret(axes: Axes, comparison: Comparison) -> None:
     low, high = axes.get_ylim()
     for score, dashes in (comparison.best_fixed, "--"), (comparison.uniform, ":"):
         axes.plot(rounds, np.append(0, score.regret), dashes, color="#777777", linewidth=1.1)
-    axes.set_ylim(top=min(axes.get_ylim()[1], high + 0.6 * (high - low)))
+    axes.set_ylim(low, min(axes.get_ylim()[1], high + 0.6 * (high - low)))
     shown = [*comparison.players, comparison.best_fixed, comparison.uniform]
     axes.legend(axes.get_lines(), [_shorten(score.name) for score in shown], **_BESIDE)
     axes.set_title(f"Cumulative regret against the {comparison.best_sequence.name}", loc="left")

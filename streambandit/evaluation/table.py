@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from streambandit.evaluation import roles
-from streambandit.evaluation.columns import Columns, Floats, find_name, require_distinct
+from streambandit.evaluation.columns import (
+    FINITE,
+    Columns,
+    Floats,
+    find_name,
+    find_oversized,
+    require_distinct,
+)
 from streambandit.evaluation.empty import fill_empty, parse_empty
 from streambandit.evaluation.long_form import LongForm, find_long_form, pivot
 
@@ -98,9 +105,10 @@ def _from_array(data: Any, arms: Sequence[str] | None) -> tuple[tuple[str, ...],
         raise ValueError(f"expected an array of rounds x arms, not one of shape {values.shape}")
     if arms is not None and len(arms) != values.shape[1]:
         raise ValueError(f"{len(arms)} arms are named, but the array has {values.shape[1]} columns")
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise ValueError(f"row {row}, column {column} is infinite; give a finite number, or NaN")
+    if cell := find_oversized(values):
+        raise ValueError(
+            f"row {cell[0]}, column {cell[1]} is not {FINITE}; NaN marks an empty cell"
+        )
     return tuple(map(str, range(values.shape[1]) if arms is None else arms)), values
 
 

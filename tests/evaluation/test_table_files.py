@@ -101,6 +101,7 @@ def test_each_form_gives_the_clean_table(read, content):
 
 REFUSED = [
     ("", "the file is empty"),
+    ('"a\n(ms)",b\n1,2\n3,1\n', "name runs over into line 2"),
     ("a,b\n", "no rows of numbers"),
     ("a,a\n1,2\n3,1\n", "two columns are named 'a'"),
     (text().encode("utf-16"), "line 1 is not UTF-8"),

@@ -61,7 +61,8 @@ def test_the_callers_array_is_left_as_it_was():
     [
         ([1.0, 2.0], {}, "rounds x arms"),
         ([[1.0], [2.0]], {}, "at least two arms"),
-        ([[1.0, np.inf]], {}, "row 0, column 1 is infinite"),
+        ([[1.0, np.inf]], {}, "row 0, column 1 is not a finite"),
+        ({"a": [1.0, 1e308], "b": [1, 2]}, {}, "row 1, column 'a'"),
         ([[1.0, 2.0]], {"arms": ["a"]}, "2 columns"),
         ([[1.0, np.nan]], {}, "arm '1' has no values"),
         (HOLES, {"empty": "wrost"}, "worst, previous, skip"),

@@ -50,7 +50,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Estimate from a log what fixed policies and the bandit would have lost."""
-    from streambandit.evaluation import evaluate_bandit, evaluate_policy
+    from streambandit.evaluation import Estimate, evaluate_bandit, evaluate_policy
     from streambandit_connectors.cli import evaluate_report, trial_display
     from streambandit_connectors.tables import read_log
 
@@ -82,7 +82,10 @@ def evaluate(
         else:
             shares = {"uniform play": dict.fromkeys(log.arms, 1.0)}
             shares |= dict(_parse_policy(arm, log.arms) for arm in log.arms)
-        fixed = {name: evaluate_policy(log, share) for name, share in shares.items()}
+        fixed: dict[str, Estimate] = {}
+        for name, share in shares.items():
+            progress("fixed policies", len(fixed) / len(shares))
+            fixed[name] = evaluate_policy(log, share)
         learning = {
             name: evaluate_bandit(
                 log, seed=seed or 0, delay=delay, progress=partial(progress, name), **settings

@@ -48,7 +48,7 @@ def show_text(log: Log, estimates: Mapping[str, Estimate], every_arm: bool) -> N
         ]
     )
     show_table(
-        ["", "self-normalised (95%)", "inverse propensity (95%)", "effective size"],
+        ["", "self-normalised", "inverse propensity", "effective size"],
         [
             [
                 name + (" *" if estimate.doubt else ""),
@@ -59,6 +59,7 @@ def show_text(log: Log, estimates: Mapping[str, Estimate], every_arm: bool) -> N
             for name, estimate in shown.items()
         ],
     )
+    show_lines(["Intervals are 95%. A bandit's row is one simulated run; try another --seed."])
     if hidden:
         show_lines([f"{len(hidden):,} arms with less evidence are not shown; --json has them all."])
     if doubts := [f"  {name}: {e.doubt}" for name, e in shown.items() if e.doubt]:
@@ -68,4 +69,4 @@ def show_text(log: Log, estimates: Mapping[str, Estimate], every_arm: bool) -> N
 def _with_interval(mean: Mean | None, number: Callable[[float], str]) -> str:
     if mean is None:
         return "-"
-    return f"{number(mean.value)} ({number(mean.low)} to {number(mean.high)})"
+    return f"{number(mean.value)} [{number(mean.low)}, {number(mean.high)}]"

@@ -61,10 +61,12 @@ def replay(
             long=shared.names(long),
             empty=empty,
         )
-        if learning_rate is not None and loss_range is None:
-            loss_range = float(outcomes.values.min()), float(outcomes.values.max())
-        if loss_range is not None and higher_is_better:
-            loss_range = -loss_range[1], -loss_range[0]
+        if learning_rate is not None or loss_range is not None:
+            span = float(outcomes.values.min()), float(outcomes.values.max())
+            low, high = loss_range or span
+            if not low <= span[0] <= span[1] <= high:
+                raise ValueError(f"the values span {span[0]:g} to {span[1]:g}; widen --loss-range")
+            loss_range = (-high, -low) if higher_is_better else (low, high)
         comparison = compare(
             outcomes,
             bandits=shared.chosen_bandits(

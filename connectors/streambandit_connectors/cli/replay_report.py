@@ -73,12 +73,12 @@ def _verdict(comparison: Comparison, number: Callable[[float], str]) -> list[str
         return f"{number(abs(gain))} {'better' if gain > 0 else 'worse'} than"
 
     lines = [
-        f"The default bandit is {versus(default, comparison.uniform)} uniform play, "
-        f"and {versus(default, comparison.best_fixed)} the best fixed arm."
+        f"The default bandit is {versus(default, comparison.uniform)} uniform play,",
+        f"and {versus(default, comparison.best_fixed)} the best fixed arm.",
     ]
     if rivals := comparison.players[1:]:
         best = min(rivals, key=lambda score: sign * score.mean)
-        lines.append(f"Its strongest rival, {best.name}, is {versus(best, default)} it.")
+        lines.append(f"The strongest rival, {best.name}, is {versus(best, default)} the default.")
     return lines
 
 

@@ -29,7 +29,7 @@ def show_lines(lines: Iterable[str]) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(header):
         table.add_column(title, justify="right" if position else "left", overflow="fold")
     for row in rows:

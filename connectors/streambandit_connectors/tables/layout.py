@@ -40,6 +40,10 @@ def find_layout(lines: list[str], header_line: int | None) -> Layout:
         )
     if header_line is None:
         header_line = _find_header(rows, body, numeric)
+        if lines[header_line - 1].count('"') % 2:
+            raise ValueError(
+                f"a column's name runs over into line {header_line}; put each name on one line"
+            )
     if not 0 <= header_line <= len(rows):
         raise ValueError(f"--header-line is from 0 (no header) to {len(rows)}; got {header_line}")
     if header_line == 0:
