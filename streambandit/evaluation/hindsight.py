@@ -63,4 +63,4 @@ def _search(losses: Floats, switches: int, ends: Indices) -> Floats:
 
 
 with suppress(RuntimeError):  # With no writable folder, every start compiles.
-    _search.enable_caching()  # type: ignore[attr-defined]
+    _search.enable_caching()
