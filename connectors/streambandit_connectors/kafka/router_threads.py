@@ -54,7 +54,7 @@ class _Conversation(threading.Thread):
                 with closing(connect(self.settings)) as client:
                     self.converse(client)
             except Exception as error:  # If this thread ended, nobody would notice.
-                if self.connected or self.error is None:
+                if type(error) is not type(self.error):
                     log.warning("%s failed, and will be retried: %s", self.name, error)
                 self.connected, self.error = False, error
                 self.tried.set()
@@ -88,8 +88,8 @@ class Follower(_Conversation):
         places = [Place(topic, number) for number in range(count)]
         firsts, ends = client.first_offsets(places), client.end_offsets(places)
         behind = {place for place in places if firsts[place] < ends[place]}
-        # Old records must not replace the policies in use, so a second reading is kept aside.
-        wheels = {} if self.wheels else self.wheels
+        # On a second reading, old records must not replace the policies in use on the way.
+        reread, latest = bool(self.wheels), dict[bytes | None, bytes | None]()
         with closing(client.reader()) as reader:
             reader.assign(firsts)
             checked = time.monotonic()
@@ -98,12 +98,13 @@ class Follower(_Conversation):
                     if client.partition_counts([topic]).get(topic) != count:
                         return
                     checked = time.monotonic()
+                if not (behind and reread):
+                    while latest:
+                        _apply(*latest.popitem(), self.wheels)
                 if not behind:
-                    self.wheels = wheels
                     self.succeeded()
                 for place, batch in reader.poll(0.2).items():
-                    for key, value in dict(zip(batch.keys, batch.values, strict=True)).items():
-                        _apply(key, value, wheels)
+                    latest.update(zip(batch.keys, batch.values, strict=True))
                     if batch.next_offset >= ends[place]:
                         behind.discard(place)
 

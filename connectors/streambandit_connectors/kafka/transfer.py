@@ -18,7 +18,6 @@ from streambandit.stream.transfer import repartition
 
 from .checkpoints import PARTITIONS_KEY, read_checkpoints, read_to_end, saved_partitions
 from .client import Client, Place, connect
-from .commit import take_writer
 from .ownership import partition_of
 from .settings import KafkaSettings
 from .topics import prepare_topics
@@ -78,8 +77,8 @@ def import_state(settings: KafkaSettings, records: Records, leave_unread: bool) 
         for place, offset in places.items():
             positions[place.partition % count][str(place)] = offset
         parts = repartition([records], count, lambda key: partition_of(key, count), positions)
-        # A worker that starts from here on fences this writer, or is seen by a check.
-        with closing(take_writer(client, settings, range(count))) as writer:
+        # Partition 0's id: a worker that starts from here on fences us, or is seen by a check.
+        with closing(client.writer(f"{settings.name}-0")) as writer:
             _check_vacant(client, settings)
             writer.begin()
             for partition, part in enumerate(parts):

@@ -22,10 +22,11 @@ def read_state(path: Path) -> dict[str, bytes]:
 
 
 def check_unused(path: Path) -> None:
-    # SQLite would apply a stray write-ahead log to the new file.
-    for taken in (path, Path(f"{path}-wal")):
-        if os.path.lexists(taken):
-            raise FileExistsError(f"{taken} exists, and is never overwritten; choose another name")
+    if os.path.lexists(path):
+        raise FileExistsError(f"{path} exists, and is never overwritten; choose another name")
+    # SQLite would apply it to the new file.
+    if (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+        raise FileExistsError(f"{log} holds changes to an earlier {path}; choose another name")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"the state file's folder, {path.parent}, does not exist")
 
