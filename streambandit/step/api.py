@@ -48,6 +48,11 @@ def draw_among(state: Floats, min_share: float, eligible: Indices) -> tuple[int,
     return draws.draw_among(state, min_share, eligible)
 
 
+@_entry("(f8[::1], i8[::1], f8[::1])")
+def shares_among(state: Floats, eligible: Indices, shares: Floats) -> float:
+    return draws.shares_among(state, eligible, shares)
+
+
 @_entry("(f8[::1], f8, i8[::1], f8[::1])")
 def draw_many(state: Floats, min_share: float, arms: Indices, probabilities: Floats) -> None:
     rounds.draw_many(state, min_share, arms, probabilities)
@@ -55,7 +60,7 @@ def draw_many(state: Floats, min_share: float, arms: Indices, probabilities: Flo
 
 @_entry("(f8[::1], f8[::1])")
 def offer(state: Floats, program: Floats) -> None:
-    rounds.offer(state, program)
+    rounds.take_stock(state, program)
 
 
 @_entry("(f8[::1], f8[::1], i8, f8, f8)")

@@ -4,6 +4,7 @@ import numpy as np
 
 from .jit import compiled, shares_of, total_of
 from .layout import DRAWS, SEED, SHARE_TOTAL, Floats, Indices
+from .tuning import share_beside, stand_in
 
 # Whole blocks of arms are skipped with vector sums before the scan goes arm by arm.
 BLOCK = 64
@@ -41,14 +42,25 @@ def draw(state: Floats, min_share: float) -> tuple[int, float]:
 
 
 @compiled
+def shares_among(state: Floats, eligible: Indices, shares: Floats) -> float:
+    """Fill in the shares that `draw_among` would use, and return their sum."""
+    best, total = stand_in(state, eligible), 0.0
+    for at, arm in enumerate(eligible):
+        shares[at] = share_beside(state, arm, best)
+        total += shares[at]
+    return total
+
+
+@compiled
 def draw_among(state: Floats, min_share: float, eligible: Indices) -> tuple[int, float]:
     """Draw from the eligible arms, with their shares renormalised."""
-    shares, total = shares_of(state), 0.0
+    best, total = stand_in(state, eligible), 0.0
     for arm in eligible:
-        total += shares[arm]
+        total += share_beside(state, arm, best)
     left, probability = next_uniform(state), 0.0
     for arm in eligible:
-        probability = min_share + (1.0 - len(eligible) * min_share) * (shares[arm] / total)
+        part = share_beside(state, arm, best) / total
+        probability = min_share + (1.0 - len(eligible) * min_share) * part
         if left < probability:
             break
         left -= probability

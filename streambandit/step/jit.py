@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from .layout import ARMS, HEADER, STATISTICS, Floats
 
@@ -46,3 +47,12 @@ def total_of(values: Floats) -> float:
     for i in range(len(values)):
         total += values[i]
     return total
+
+
+@compiled
+def largest_of(values: Floats) -> float:
+    """The largest of some positive numbers. They order as their bits do, which vectorises."""
+    bits, largest = values.view(np.int64), 0
+    for i in range(len(bits)):
+        largest = max(largest, bits[i])
+    return float(np.int64(largest).view(np.float64))

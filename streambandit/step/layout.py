@@ -18,10 +18,11 @@ import numpy.typing as npt
 Floats = npt.NDArray[np.float64]
 Indices = npt.NDArray[np.int64]
 
-# A state's header. The slots from MEMORY on belong to the update in use.
-ARMS, ROWS, SEED, DRAWS, ROUNDS, SHARE_TOTAL, MEMORY = range(7)
+# A state's header. The slots from MEMORY on belong to the update in use. LEADER is the
+# position, plus one, of the arm that the self-tuning update holds best; the others leave it at 0.
+ARMS, ROWS, SEED, DRAWS, ROUNDS, SHARE_TOTAL, LEADER, MEMORY = range(8)
 HEADER = 32
-STATISTICS = 0
+STATISTICS = 4
 
 # A program's header.
 UPDATE, LEARNING_RATE, LOSS_LOW, LOSS_SPAN, TUNED_RATE, RING, EDGES_AT, SCRATCH_AT = range(8)
@@ -58,8 +59,12 @@ def class_weights(state: Floats) -> Floats:
 
 def probabilities(state: Floats, min_share: float, eligible: Indices | None = None) -> Floats:
     """The probabilities with which all arms, or the eligible ones, would be drawn."""
-    shares = per_arm(state)[0] if eligible is None else per_arm(state)[0][eligible]
-    total = state[SHARE_TOTAL] if eligible is None else shares.sum()
+    shares, total = per_arm(state)[0], state[SHARE_TOTAL]
+    if eligible is not None:
+        from . import api  # Only a running learner asks this, so it loads nothing new.
+
+        shares = np.empty(len(eligible))
+        total = api.shares_among(state, eligible, shares)
     scaled: Floats = min_share + (1.0 - len(shares) * min_share) / total * shares
     return np.minimum(scaled, 1.0)
 

@@ -5,7 +5,7 @@ import math
 from . import exact, nearby, tuning
 from .draw import draw
 from .jit import compiled, shares_of, total_of, weights_of
-from .layout import ARMS, EXACT, NEARBY, SELF_TUNING, UPDATE, Floats, Indices
+from .layout import ARMS, EXACT, NEARBY, SELF_TUNING, TUNED_RATE, UPDATE, Floats, Indices
 from .propagate import propagate
 from .weights import normalise
 
@@ -22,11 +22,20 @@ def offer(state: Floats, program: Floats) -> None:
 
 
 @compiled
+def take_stock(state: Floats, program: Floats) -> None:
+    """Set the shares of a new state, or of one whose arms have changed."""
+    if program[UPDATE] == SELF_TUNING:
+        tuning.take_stock(state)
+    else:
+        offer(state, program)
+
+
+@compiled
 def learn(state: Floats, program: Floats, arm: int, probability: float, loss: float) -> None:
     """Learn one loss. To the self-tuning updates, NaN is a bad outcome of unknown size."""
     rate = 0.0
     if program[UPDATE] == SELF_TUNING:
-        rate = tuning.weigh(state, arm, probability, loss)
+        rate = tuning.weigh(state, arm, probability, loss, program[TUNED_RATE] != 0.0)
     elif program[UPDATE] == EXACT:
         exact.weigh(state, program, arm, probability, loss)
     else:

@@ -12,6 +12,15 @@ def scale_arm(state: Floats, arm: int, factor: float) -> None:
 
 
 @compiled
+def weight_of(state: Floats, arm: int) -> float:
+    """The sum of an arm's classes."""
+    weights, arms, total = weights_of(state), int(state[ARMS]), 0.0
+    for row in range(int(state[ROWS])):
+        total += weights[row * arms + arm]
+    return total
+
+
+@compiled
 def normalise(state: Floats) -> None:
     """Make the class weights sum to one, and each arm's share the sum of its classes (Eq. 5)."""
     weights, shares = weights_of(state), shares_of(state)

@@ -1,0 +1,149 @@
+"""What the self-tuning update knows of each arm, on the scale of `units`.
+
+An arm has a *level* and a *doubt*, which are the mean and variance of a Kalman filter; a doubt of 0
+marks an arm not yet tried. Its *swing* and *trend* are a quick and a slow fading mean of the
+filter's errors. Either one, when too large for noise, is a *jump*, and raises the doubt. A swing
+also enters the arm's *forecast*, as far as swings have been seen to persist.
+"""
+
+from . import units
+from .jit import compiled
+from .layout import ARMS, HEADER, Floats
+
+LEVEL, DOUBT, SWING, TREND = range(4)
+SEEN, USUAL, NOISE, DISPERSION = range(units.NEXT_SLOT, units.NEXT_SLOT + 4)
+ECHO, SWINGS, PERSISTENCE, JUMPS, NEXT_SLOT = range(units.NEXT_SLOT + 4, units.NEXT_SLOT + 9)
+
+# docs/self-tuning.md says what each of these trades.
+FIRST_DOUBT = 0.064
+EDGE_NOISE = 0.065
+NOISE_MEMORY = 6000.0
+SWING_RATE, SWING_ALARM = 0.1, 26.0
+TREND_RATE, TREND_ALARM = 0.02, 18.0
+JUMP_DOUBT = 0.26
+JUMP_MEMORY, FIRST_JUMPS, FIRST_ROUNDS = 1800.0, 0.2, 18.0
+ECHO_RATE, ECHO_TRUST = 0.0003, 0.8
+SWING_FADING = 0.0055
+STEADY_DOUBT, DISTANT_DOUBT = 0.0012, 0.33
+
+# Keeps variances above zero, and fading means out of the slow subnormal numbers.
+TINY = 1e-14
+# A range that narrows this many times over was of another regime, or of an outlier.
+NEW_REGIME = 8.0
+
+
+@compiled
+def slot(state: Floats, statistic: int, arm: int) -> int:
+    return HEADER + (1 + statistic) * int(state[ARMS]) + arm
+
+
+@compiled
+def fade(state: Floats, at: int, value: float, rate: float) -> None:
+    state[at] += rate * (value + TINY * TINY - state[at])
+
+
+@compiled
+def spread_at(level: float) -> float:
+    """Noise is smaller near the ends of the range, as with coin flips and with latencies."""
+    return max(level * (1.0 - level), 0.0) + EDGE_NOISE
+
+
+@compiled
+def forecast(state: Floats, arm: int) -> float:
+    swing = state[slot(state, SWING, arm)]
+    return float(state[slot(state, LEVEL, arm)] + state[PERSISTENCE] * swing)
+
+
+@compiled
+def forget(state: Floats) -> None:
+    """Know nothing: at the start, and when losses first differ and so first have a scale."""
+    for at in range(slot(state, LEVEL, 0), slot(state, TREND + 1, 0)):
+        state[at] = 0.0
+    state[SEEN] = state[ECHO] = state[SWINGS] = 0.0
+    state[USUAL], state[NOISE], state[JUMPS] = 0.5, 0.25, FIRST_JUMPS / FIRST_ROUNDS
+    summarise(state)
+
+
+@compiled
+def rescale(state: Floats, old_low: float, old_high: float) -> None:
+    """Carry everything over from a former range to the present one."""
+    low, old_span = state[units.LOW], old_high - old_low
+    span = state[units.HIGH] - low
+    stretch = min(old_span / span, 1e6)
+    for arm in range(int(state[ARMS])):
+        level, doubt = slot(state, LEVEL, arm), slot(state, DOUBT, arm)
+        moved = (old_low - low + state[level] * old_span) / span
+        state[level] = min(max(moved, 0.0), units.WORST)
+        if state[doubt] > 0.0:
+            state[doubt] = min(state[doubt] * stretch**2 + TINY, 1.0)
+        for at in (slot(state, SWING, arm), slot(state, TREND, arm)):
+            state[at] = min(max(state[at] * stretch, -1.0), 1.0)
+    state[USUAL] = min(max((old_low - low + state[USUAL] * old_span) / span, 0.0), 1.0)
+    state[NOISE] = min(state[NOISE] * stretch**2, 0.25)
+    state[ECHO] *= stretch**2
+    state[SWINGS] *= stretch**2
+    if stretch > NEW_REGIME:
+        state[SEEN], state[ECHO], state[SWINGS] = min(state[SEEN], FIRST_ROUNDS), 0.0, 0.0
+    summarise(state)
+
+
+@compiled
+def summarise(state: Floats) -> None:
+    """Work out the ratios that change too slowly to be worth a division in every round."""
+    state[DISPERSION] = state[NOISE] / spread_at(state[USUAL]) + 1e-6
+    state[PERSISTENCE] = min(max(ECHO_TRUST * state[ECHO] / (state[SWINGS] + TINY), 0.0), 1.0)
+
+
+@compiled
+def stands_out(state: Floats, level: float, error: float, rate: float, alarm: float) -> bool:
+    """Whether a fading mean of errors is `alarm` times the variance that noise would give it."""
+    noise = state[DISPERSION] * spread_at(level + error)
+    return bool(error * error > alarm * rate / (2.0 - rate) * noise)
+
+
+@compiled
+def observe(state: Floats, arm: int, loss: float) -> bool:
+    """Learn an arm's loss, and say whether its level has jumped."""
+    level, doubt = state[slot(state, LEVEL, arm)], state[slot(state, DOUBT, arm)]
+    swing, trend = state[slot(state, SWING, arm)], state[slot(state, TREND, arm)]
+    if doubt == 0.0:
+        level, doubt, swing, trend = state[USUAL], FIRST_DOUBT, 0.0, 0.0
+    noise, error = state[DISPERSION] * spread_at(level), loss - level
+    kept = noise / (noise + doubt)
+    level, doubt = loss - kept * error, kept * doubt
+
+    state[SEEN] += 1.0
+    rate = 1.0 / min(state[SEEN] + 1.0, NOISE_MEMORY)
+    fade(state, NOISE, kept * (error - state[PERSISTENCE] * swing) ** 2, rate)
+    fade(state, USUAL, level, rate)
+    fade(state, ECHO, kept * error * swing, ECHO_RATE)
+    fade(state, SWINGS, kept * swing * swing, ECHO_RATE)
+
+    swing += SWING_RATE * (kept * error + TINY * TINY - swing)
+    trend += TREND_RATE * (kept * error + TINY * TINY - trend)
+    jump = 0.0
+    if stands_out(state, level, swing, SWING_RATE, SWING_ALARM):
+        jump = swing
+    elif stands_out(state, level, trend, TREND_RATE, TREND_ALARM):
+        jump = trend
+    if jump != 0.0:
+        doubt, swing, trend = doubt + JUMP_DOUBT * jump * jump, 0.0, 0.0
+    fade(state, JUMPS, 1.0 if jump else 0.0, 1.0 / min(state[SEEN] + FIRST_ROUNDS, JUMP_MEMORY))
+
+    state[slot(state, LEVEL, arm)], state[slot(state, DOUBT, arm)] = level, doubt
+    state[slot(state, SWING, arm)], state[slot(state, TREND, arm)] = swing, trend
+    return jump != 0.0
+
+
+@compiled
+def age(state: Floats, rounds: float, drift: float) -> None:
+    """Let time pass: levels drift toward the usual loss, doubts grow, and swings die down."""
+    pull, lasting = min(rounds * drift, 1.0), 1.0 / (1.0 + rounds * SWING_FADING)
+    for arm in range(int(state[ARMS])):
+        level, doubt = slot(state, LEVEL, arm), slot(state, DOUBT, arm)
+        if state[doubt] > 0.0:
+            distance = state[USUAL] - state[level]
+            growth = pull * (STEADY_DOUBT + DISTANT_DOUBT * distance * distance)
+            state[doubt] = min(state[doubt] + growth, 1.0)
+            state[level] += pull * distance
+            state[slot(state, SWING, arm)] *= lasting
