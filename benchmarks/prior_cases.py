@@ -85,9 +85,7 @@ def regret(make, prior, learning_rate):
 
 
 if __name__ == "__main__":
-    print(
-        "| Prior | Problem | Exact | Exact, default prior | Self-tuning | Self-tuning, default prior |"
-    )
+    print("| Prior | Problem | Exact | Exact, default | Self-tuning | Self-tuning, default |")
     print("| --- | --- | --: | --: | --: | --: |")
     for name, prior, problem, make in CASES:
         exact = [min(regret(make, each, rate) for rate in RATES) for each in (prior, None)]

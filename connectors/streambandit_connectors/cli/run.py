@@ -1,5 +1,6 @@
 """`streambandit run`: serve a stream, embedded or on Kafka."""
 
+import gc
 import logging
 import signal
 from pathlib import Path
@@ -60,6 +61,8 @@ def run(
 ) -> None:
     """Turn requests and losses into decisions, embedded or on Kafka."""
     flags = dict(locals())
+    # Imports make many objects and little garbage. Scanning them takes a quarter of the start.
+    gc.disable()
     from streambandit_connectors.cli.config import load_config
     from streambandit_connectors.monitor import Monitor
 
@@ -82,8 +85,11 @@ def run(
             from streambandit_connectors.local.worker import LocalWorker
 
             worker = LocalWorker(settings, given.state, given.input, monitor)
+        gc.freeze()
+        gc.enable()
         _stop_on_signals(worker)
         worker.run()
+        gc.freeze()  # Nor is there any need to scan the state on the way out.
 
 
 def _stop_on_signals(worker: Any) -> None:
