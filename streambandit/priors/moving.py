@@ -1,6 +1,11 @@
 """A prior for a best arm that slides along the arms."""
 
+import math
+
+import numpy as np
+
 from ..arms import Arm
+from ..step import layout
 from ..step.program import Transitions
 from .base import Prior
 
@@ -8,20 +13,66 @@ from .base import Prior
 class Moving(Prior):
     """The best arm slides along the arms in their order, as a beam follows a target.
 
+    There is nothing to tune: the speed is part of σ. In the self-tuning update a loss also informs
+    the neighbouring arms.
+
     Parameters
     ----------
     ring
         Whether the last arm is next to the first.
+
+    Notes
+    -----
+    With M arms, σ is a gear g from −6 to 6. Its pace is u = (|g|/6)^2.3, and its velocity is
+    v = ±u·√M/2 arms a round, with the sign of g. In the first round all arms weigh the same, and
+    gears weigh in proportion to 1/(1 + u). A round then has three steps.
+
+    1. The gear changes. With weight 0.001 it is drawn as in the first round, and with weight
+       0.004 + 0.17·u each it goes one up and one down. A gear past ±6 is ±6. The next steps use the
+       new gear.
+    2. With weight 0.0003 + 0.0006·u, arm and gear are both drawn as in the first round. Otherwise
+       the arm moves by k − 1, k or k + 1 with weights (s − f)/2, 1 − s and (s + f)/2. Here k is v
+       rounded (halves to even), f = v − k, and s = |f| + (0.002 + 0.16·u)·(1 − |f|).
+    3. On a ring, arms count modulo M. On a line, a move past an end stops on that end arm in
+       gear 0. In other gears it does so with weight 0.1, stops there and takes gear −g with 0.5,
+       and goes to the other end arm with 0.4, as the next target would.
+
+    Examples
+    --------
+    >>> from streambandit import SwitchingBandit
+    >>> bandit = SwitchingBandit(range(32), prior=Moving(ring=True), seed=1)
+    >>> misses = []
+    >>> for t in range(600):
+    ...     decision = bandit.decide()
+    ...     misses.append(abs((decision.arm - t / 2 + 16) % 32 - 16))
+    ...     bandit.learn(decision, min(misses[-1], 4))
+    >>> sum(misses[100:]) / 500 < 1.5
+    True
     """
 
     def __init__(self, ring: bool = False) -> None:
         self.ring = bool(ring)
 
     def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
-        rows = 3
-        operator = Transitions(len(arms), rows, [1 / rows] * rows, nearby=True, ring=self.ring)
-        for row in range(rows):
-            operator.shift(rows, row, row - 1)
-            operator.stay(row, rows)
-            operator.spread(row, row, keep=0.99, gain=0.01)
+        gear = np.arange(-6, 7)
+        pace = (np.abs(gear) / 6) ** 2.3
+        velocity = np.sign(gear) * pace * math.sqrt(len(arms)) / 2
+        fraction = velocity - np.round(velocity)
+        spread = np.abs(fraction) + (0.002 + 0.16 * pace) * (1 - np.abs(fraction))
+        start = 1 / (1 + pace)
+
+        table = np.empty((len(gear), layout.GEAR))
+        table[:, layout.START] = start / start.sum()
+        table[:, layout.REDRAW] = 0.001
+        table[:, layout.CHANGE] = 0.004 + 0.17 * pace
+        table[:, layout.RESTART] = 0.0003 + 0.0006 * pace
+        table[:, layout.STRIDE] = np.round(velocity)
+        table[:, layout.BEHIND] = (spread - fraction) / 2
+        table[:, layout.AHEAD] = (spread + fraction) / 2
+        table[:, layout.HELD] = np.where(gear == 0, 1, 0.1)
+        table[:, layout.TURNED] = np.where(gear == 0, 0, 0.5)
+
+        first = table[:, layout.START].tolist()
+        operator = Transitions(len(arms), len(gear), first, nearby=True, ring=self.ring)
+        operator.glide(table)
         return operator

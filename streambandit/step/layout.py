@@ -37,7 +37,11 @@ OPERATION = 9
 EDGE = 3
 
 # Moves.
-STAY, SPREAD, SHIFT, LINK = range(4)
+STAY, SPREAD, GLIDE, LINK = range(4)
+
+# A glide moves all rows at once. In place of edges it has a table, with these columns for each row.
+START, REDRAW, CHANGE, RESTART, STRIDE, BEHIND, AHEAD, HELD, TURNED = range(9)
+GEAR = 9
 
 # No class falls below this, so no arm dies. Its cube is still a normal float.
 WEIGHT_FLOOR = 1e-100

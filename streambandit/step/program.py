@@ -1,5 +1,6 @@
 """A prior's transition operator, written as a short list of operations on rows of class weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -58,11 +59,12 @@ class Transitions:
             (layout.SPREAD, target, source, keep, keep_slope, gain, gain_slope, 0, 0)
         )
 
-    def shift(
-        self, target: int, source: int, by: int, *, keep: float = 0.0, gain: float = 1.0
-    ) -> None:
-        """Weight slides `by` arms: round the ring, or until the line ends. Rows must differ."""
-        self.operations.append((layout.SHIFT, target, source, keep, 0, gain, 0, by, 0))
+    def glide(self, gears: Floats) -> None:
+        """Each row slides at its own speed, by a table of rows by `GEAR`. This excludes `link`."""
+        lane = self.arms + 2 * (1 - int(gears[0, layout.STRIDE]))
+        scratch_rows = 2 + math.ceil((self.rows + 1) * lane / self.arms)
+        self.operations.append((layout.GLIDE, self.rows + scratch_rows - 1, 0, 0, 0, 1, 0, 0, 0))
+        self.edges.extend(map(tuple, gears.reshape(-1, layout.EDGE)))
 
     def link(
         self,

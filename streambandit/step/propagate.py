@@ -1,5 +1,6 @@
 """Eq. 22: class weights move one round forward under the prior."""
 
+from .glide import glide
 from .jit import compiled, total_of, view, weights_of
 from .layout import (
     ARMS,
@@ -9,6 +10,7 @@ from .layout import (
     FIRST,
     GAIN,
     GAIN_SLOPE,
+    GLIDE,
     KEEP,
     KEEP_SLOPE,
     MOVE,
@@ -18,7 +20,6 @@ from .layout import (
     ROUNDS,
     ROWS,
     SCRATCH_AT,
-    SHIFT,
     SOURCE,
     SPREAD,
     STAY,
@@ -46,21 +47,6 @@ def rescale(target: Floats, keep: float, offset: float) -> None:
 def blend(target: Floats, keep: float, source: Floats, gain: float, offset: float) -> None:
     for arm in range(len(target)):
         target[arm] = keep * target[arm] + gain * source[arm] + offset
-
-
-@compiled
-def shift(target: Floats, keep: float, source: Floats, gain: float, by: int, ring: bool) -> None:
-    arms = len(target)
-    by = by % arms if ring else max(1 - arms, min(by, arms - 1))
-    cut = abs(by)
-    if by >= 0:
-        reached, moved, vacated, spilled = target[cut:], source, target[:cut], source[arms - cut :]
-    else:
-        reached, moved, vacated, spilled = target[:by], source[cut:], target[by:], source[:cut]
-    blend(reached, keep, moved, gain, 0.0)
-    blend(vacated, keep, spilled, gain if ring else 0.0, 0.0)
-    if not ring:
-        target[arms - 1 if by >= 0 else 0] += gain * total_of(spilled)
 
 
 @compiled
@@ -93,8 +79,9 @@ def propagate(state: Floats, program: Floats, tuned_rate: float) -> None:
                 rescale(target, keep + gain, offset)
             else:
                 blend(target, keep, source, gain, offset)
-        elif move == SHIFT:
-            shift(target, keep, source, gain, int(program[at + FIRST]), program[RING] != 0.0)
+        elif move == GLIDE:
+            scratch_at = int(program[SCRATCH_AT])
+            glide(state, program[edges_at:scratch_at], program[scratch_at:], program[RING] != 0.0)
         else:
             first = edges_at + EDGE * int(program[at + FIRST])
             link(target, keep, source, program[first : first + EDGE * int(program[at + COUNT])])
