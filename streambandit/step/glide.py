@@ -88,12 +88,12 @@ def overshoot(lane: Floats, end: int, inwards: int, stride: int, less: float, mo
 
 
 @compiled
-def pool(weights: Floats, pooled: Floats) -> None:
+def pool(weights: Floats, rows: int, pooled: Floats) -> None:
     arms = len(pooled)
     for arm in range(arms):
-        pooled[arm] = weights[arm]
-    for start in range(arms, len(weights), arms):
-        row = weights[start:]
+        pooled[arm] = 0.0
+    for index in range(rows):
+        row = weights[index * arms :]
         for arm in range(arms):
             pooled[arm] += row[arm]
 
@@ -106,7 +106,7 @@ def glide(state: Floats, table: Floats, scratch: Floats, ring: bool) -> None:
     width = arms + 2 * margin
     pooled, delivered = scratch[:arms], scratch[arms : 2 * arms]
     loads, lanes, cargo = scratch[2 * arms :][:width], scratch[2 * arms + width :], cargo_of(state)
-    pool(weights, pooled)
+    pool(weights, rows, pooled)
     inside = loads[margin:]
     for arm in range(arms):
         inside[arm], delivered[arm] = cargo[arm], 0.0
@@ -135,6 +135,6 @@ def glide(state: Floats, table: Floats, scratch: Floats, ring: bool) -> None:
         weights[own + arms - 1] += gear[HELD] * high + wrapped * low
         weights[opposite] += gear[TURNED] * low
         weights[opposite + arms - 1] += gear[TURNED] * high
-    pool(weights, pooled)
+    pool(weights, rows, pooled)
     for arm in range(arms):
         cargo[arm] = delivered[arm] / (pooled[arm] + WEIGHT_FLOOR)

@@ -25,9 +25,17 @@ def summing(function: Function) -> Function:
     return compiled(function, fastmath={"reassoc", "nsz"})
 
 
+def merged(function: Function) -> Function:
+    """Compile a thin function only as part of its callers.
+
+    Any other function is optimised along with all that it calls, and again in each caller.
+    """
+    return compiled(function, inline="always")
+
+
 def view(function: Function) -> Function:
     """Compile a function that returns part of an array."""
-    return compiled(function, inline="always")
+    return merged(function)
 
 
 @view

@@ -4,13 +4,13 @@ import math
 
 from . import exact, nearby, tuning
 from .draw import draw
-from .jit import compiled, shares_of, total_of, weights_of
+from .jit import merged, shares_of, total_of, weights_of
 from .layout import ARMS, EXACT, NEARBY, SELF_TUNING, TUNED_RATE, UPDATE, Floats, Indices
 from .propagate import propagate
 from .weights import normalise
 
 
-@compiled
+@merged
 def offer(state: Floats, program: Floats) -> None:
     """Set the shares from the class weights."""
     if program[UPDATE] == SELF_TUNING:
@@ -21,7 +21,7 @@ def offer(state: Floats, program: Floats) -> None:
         normalise(state)
 
 
-@compiled
+@merged
 def take_stock(state: Floats, program: Floats) -> None:
     """Set the shares of a new state, or of one whose arms have changed."""
     if program[UPDATE] == SELF_TUNING:
@@ -30,7 +30,7 @@ def take_stock(state: Floats, program: Floats) -> None:
         offer(state, program)
 
 
-@compiled
+@merged
 def learn(state: Floats, program: Floats, arm: int, probability: float, loss: float) -> None:
     """Learn one loss. To the self-tuning updates, NaN is a bad outcome of unknown size."""
     rate = 0.0
@@ -44,13 +44,13 @@ def learn(state: Floats, program: Floats, arm: int, probability: float, loss: fl
     offer(state, program)
 
 
-@compiled
+@merged
 def draw_many(state: Floats, min_share: float, arms: Indices, probabilities: Floats) -> None:
     for t in range(len(arms)):
         arms[t], probabilities[t] = draw(state, min_share)
 
 
-@compiled
+@merged
 def learn_many(
     state: Floats, program: Floats, arms: Indices, probabilities: Floats, losses: Floats
 ) -> None:
@@ -58,7 +58,7 @@ def learn_many(
         learn(state, program, arms[t], probabilities[t], losses[t])
 
 
-@compiled
+@merged
 def play(
     state: Floats,
     program: Floats,
@@ -79,7 +79,7 @@ def play(
             learn(state, program, arm, probabilities[t - delay], losses[t - delay, arm])
 
 
-@compiled
+@merged
 def follow(state: Floats, program: Floats, sequence: Indices) -> float:
     """Keep only the strategies that play `sequence`, and return −ln of their prior weight."""
     weights, arms, complexity = weights_of(state), len(shares_of(state)), 0.0
