@@ -19,13 +19,13 @@ def test_payments_leave_an_acquirer_that_is_down_and_return():
     before, outage, after = (shares[phase][0] for phase in ("before", "outage", "after"))
     assert before > 70
     assert outage < 15
-    assert after > 2 * outage
+    assert after > 50
     assert shares["outage"][-1] > 70
 
 
 def test_scheduled_beams_beat_the_best_fixed_beam():
-    scheduled, best_fixed, _ = map(sum, zip(*run("beam_scheduling").values(), strict=True))
-    assert scheduled > best_fixed
+    radios = run("beam_scheduling").values()
+    assert [scheduled > max(best_fixed, 0.7) for scheduled, best_fixed, _ in radios] == [True] * 4
 
 
 @pytest.mark.parametrize("example", ["payment_routing", "beam_scheduling"])
