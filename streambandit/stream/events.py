@@ -102,16 +102,22 @@ def check_meta(meta: Raw) -> None:
             raise Refusal("too_large", f"meta is nested more than {MAX_META_DEPTH} deep")
 
 
+# Python's json module writes these, though they are not JSON.
+_NOT_FINITE_LOSS = re.compile(rb'"loss": ?(NaN|-?Infinity)')
+
+
 def explain(payload: bytes | Raw, error: Exception) -> Refusal:
     """Say why a payload did not decode, with a suggestion for a misspelt name."""
     if isinstance(error, RecursionError):
         return Refusal("too_large", f"the event is nested more than {MAX_META_DEPTH} deep")
-    if not isinstance(error, msgspec.ValidationError):
-        return Refusal("malformed", f"not one JSON value in UTF-8: {error}")
+    if _NOT_FINITE_LOSS.search(payload):
+        return Refusal("bad_loss", "the loss is not a finite number")
     try:
         fields: Any = msgspec.json.decode(payload)
-    except (ValueError, RecursionError):
+    except (msgspec.ValidationError, RecursionError):
         fields = None
+    except ValueError as broken:
+        return Refusal("malformed", f"not one whole JSON event in UTF-8, on its own: {broken}")
     if isinstance(fields, dict) and isinstance(tag := fields.pop("type", None), str):
         if tag not in KINDS:
             return Refusal("malformed", unknown_name("type", tag, KINDS))

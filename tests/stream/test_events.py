@@ -129,7 +129,8 @@ def test_the_records_key_stands_in_and_travels_with_a_foreign_event():
 
 BAD = [
     (b"not json", "malformed", "JSON"),
-    (b'{"type":"loss","id":"open","loss":NaN}', "malformed", "JSON"),
+    (b'{"type":"loss","id":"open","loss":NaN}', "bad_loss", "not a finite number"),
+    (b'  "type": "request",', "malformed", "not one whole JSON event"),
     (b'{"type":"loss","id":"open","loss":1e999}', "bad_loss", "range"),
     (b'{"type":"request","id":"\xff"}', "malformed", "UTF-8"),
     (b'{"type":"request","id":"x","meta":"\xff"}', "malformed", "UTF-8"),
