@@ -23,19 +23,19 @@ class Moving(Prior):
 
     Notes
     -----
-    With M arms, σ is a gear g from −6 to 6. Its pace is u = (|g|/6)^2.3, and its velocity is
+    With M arms, σ is a gear g from −6 to 6. Its pace is u = (|g|/6)^2.1, and its velocity is
     v = ±u·√M/2 arms a round, with the sign of g. In the first round all arms weigh the same, and
     gears weigh in proportion to 1/(1 + u). A round then has three steps.
 
     1. The gear changes. With weight 0.001 it is drawn as in the first round, and with weight
-       0.004 + 0.17·u each it goes one up and one down. A gear past ±6 is ±6. The next steps use the
+       0.0025 + 0.16·u each it goes one up and one down. A gear past ±6 is ±6. The next steps use the
        new gear.
-    2. With weight 0.0003 + 0.0006·u, arm and gear are both drawn as in the first round. Otherwise
+    2. With weight 0.0002 + 0.0004·u, arm and gear are both drawn as in the first round. Otherwise
        the arm moves by k − 1, k or k + 1 with weights (s − f)/2, 1 − s and (s + f)/2. Here k is v
-       rounded (halves to even), f = v − k, and s = |f| + (0.002 + 0.16·u)·(1 − |f|).
-    3. On a ring, arms count modulo M. On a line, a move past an end stops on that end arm in
-       gear 0. In other gears it does so with weight 0.1, stops there and takes gear −g with 0.5,
-       and goes to the other end arm with 0.4, as the next target would.
+       rounded (halves to even), f = v − k, and s = |f| + (0.004 + 0.1·u)·(1 − |f|).
+    3. On a ring, arms count modulo M. On a line, a move past an end stops on that end arm with
+       weight 0.1, stops there and takes gear −g with 0.55, and goes to the other end arm with 0.35,
+       as the next target would.
 
     Examples
     --------
@@ -55,22 +55,22 @@ class Moving(Prior):
 
     def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
         gear = np.arange(-6, 7)
-        pace = (np.abs(gear) / 6) ** 2.3
+        pace = (np.abs(gear) / 6) ** 2.1
         velocity = np.sign(gear) * pace * math.sqrt(len(arms)) / 2
         fraction = velocity - np.round(velocity)
-        spread = np.abs(fraction) + (0.002 + 0.16 * pace) * (1 - np.abs(fraction))
+        spread = np.abs(fraction) + (0.004 + 0.1 * pace) * (1 - np.abs(fraction))
         start = 1 / (1 + pace)
 
         table = np.empty((len(gear), layout.GEAR))
         table[:, layout.START] = start / start.sum()
         table[:, layout.REDRAW] = 0.001
-        table[:, layout.CHANGE] = 0.004 + 0.17 * pace
-        table[:, layout.RESTART] = 0.0003 + 0.0006 * pace
+        table[:, layout.CHANGE] = 0.0025 + 0.16 * pace
+        table[:, layout.RESTART] = 0.0002 + 0.0004 * pace
         table[:, layout.STRIDE] = np.round(velocity)
         table[:, layout.BEHIND] = (spread - fraction) / 2
         table[:, layout.AHEAD] = (spread + fraction) / 2
-        table[:, layout.HELD] = np.where(gear == 0, 1, 0.1)
-        table[:, layout.TURNED] = np.where(gear == 0, 0, 0.5)
+        table[:, layout.HELD] = 0.1
+        table[:, layout.TURNED] = 0.55
 
         first = table[:, layout.START].tolist()
         operator = Transitions(len(arms), len(gear), first, nearby=True, ring=self.ring)

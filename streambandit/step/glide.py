@@ -33,6 +33,12 @@ def cargo_of(state: Floats) -> Floats:
     return state[HEADER + int(state[ARMS]) : HEADER + 2 * int(state[ARMS])]
 
 
+@view
+def belief_of(state: Floats) -> Floats:
+    """A statistic in which a glide leaves the sum of each arm's class weights."""
+    return state[HEADER + 2 * int(state[ARMS]) : HEADER + 3 * int(state[ARMS])]
+
+
 @compiled
 def pad(lane: Floats, margin: int, ring: bool) -> None:
     """Fill the margins on both sides of a row, so that a slide needs no special case."""
@@ -100,12 +106,16 @@ def pool(weights: Floats, rows: int, pooled: Floats) -> None:
 
 @compiled
 def glide(state: Floats, table: Floats, scratch: Floats, ring: bool) -> None:
-    """Change gears, then slide, restart or meet an end, as `Moving` defines."""
+    """Change gears, then slide, restart or meet an end, as `Moving` defines.
+
+    Between the steps, each row lies in a lane of the scratch space, with a margin on both sides.
+    On a line nothing writes to the margins, so they stay empty.
+    """
     arms, rows, weights = int(state[ARMS]), int(state[ROWS]), weights_of(state)
     margin = 1 - int(table[STRIDE])
     width = arms + 2 * margin
-    pooled, delivered = scratch[:arms], scratch[arms : 2 * arms]
-    loads, lanes, cargo = scratch[2 * arms :][:width], scratch[2 * arms + width :], cargo_of(state)
+    pooled, cargo = belief_of(state), cargo_of(state)
+    delivered, loads, lanes = scratch[:arms], scratch[arms:][:width], scratch[arms + width :]
     pool(weights, rows, pooled)
     inside = loads[margin:]
     for arm in range(arms):

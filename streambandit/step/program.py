@@ -62,7 +62,7 @@ class Transitions:
     def glide(self, gears: Floats) -> None:
         """Each row slides at its own speed, by a table of rows by `GEAR`. This excludes `link`."""
         lane = self.arms + 2 * (1 - int(gears[0, layout.STRIDE]))
-        scratch_rows = 2 + math.ceil((self.rows + 1) * lane / self.arms)
+        scratch_rows = 1 + math.ceil((self.rows + 1) * lane / self.arms)
         self.operations.append((layout.GLIDE, self.rows + scratch_rows - 1, 0, 0, 0, 1, 0, 0, 0))
         self.edges.extend(map(tuple, gears.reshape(-1, layout.EDGE)))
 

@@ -27,6 +27,8 @@ def take_stock(state: Floats, program: Floats) -> None:
     if program[UPDATE] == SELF_TUNING:
         tuning.take_stock(state)
     else:
+        if program[UPDATE] == NEARBY:
+            nearby.take_stock(state)
         offer(state, program)
 
 
