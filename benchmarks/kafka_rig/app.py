@@ -146,6 +146,16 @@ class App(contextlib.ExitStack):
         self.callback(self.workers[-1].end)
         return self.workers[-1]
 
+    def spawn_cli(self, *flags):
+        """Start `streambandit run`, which gets only the arms, seed, name and client from here."""
+        where = ["--kafka", self.kafka.servers, "--name", self.kafka.name]
+        return self.spawn([*self.run_command, *where, "--client", self.kafka.client, *flags])
+
+    @property
+    def run_command(self):
+        what = ["--arms", ",".join(self.stream["arms"]), "--seed", str(self.stream["seed"])]
+        return [sys.executable, "-m", "streambandit_connectors", "run", *what]
+
     @contextlib.contextmanager
     def running(self, monitor=None):
         """Run a worker in a thread. It must stop cleanly."""

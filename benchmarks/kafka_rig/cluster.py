@@ -28,6 +28,13 @@ def wait_for(condition, what, seconds=90):
     return value
 
 
+@contextlib.contextmanager
+def servers_or_new(servers):
+    """The given brokers, or else a throwaway one."""
+    with contextlib.ExitStack() as stack:
+        yield servers or stack.enter_context(Cluster()).servers
+
+
 class Cluster:
     """`arguments` go to deploy/kafka/run.
 

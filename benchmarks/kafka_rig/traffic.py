@@ -20,7 +20,10 @@ ODD_EVERY = 50
 
 
 class Traffic(threading.Thread):
-    """Sends `rate` requests a second, unless `most_open` of them still lack a decision."""
+    """Sends `rate` requests a second, at most `most_open` ahead of `answered`.
+
+    `answered` counts the requests up to the first that lacks a decision.
+    """
 
     def __init__(self, app, rate, keys=40, seed=0, most_open=20_000):
         super().__init__(daemon=True)
@@ -51,10 +54,17 @@ class Traffic(threading.Thread):
     def wait_for_answers(self, seconds=120):
         """Wait until every request sent up to now, and one more, has its decision."""
         wanted = self.sent["request"] + 1
-        wait_for(lambda: self.answered >= wanted, "decisions to flow", seconds)
+
+        def answered():
+            assert self.is_alive(), "the traffic has failed"
+            for worker in self.app.workers:
+                assert (worker.poll() or 0) <= 0, worker.log
+            return self.answered >= wanted
+
+        wait_for(answered, "decisions to flow", seconds)
 
     def run(self):
-        last = time.monotonic()
+        last, early = time.monotonic(), set()
         with contextlib.closing(self.app.tail(self.app.kafka.decisions_topic)) as tail:
             while self._answering:
                 if due := int((time.monotonic() - last) * self.rate):
@@ -66,6 +76,9 @@ class Traffic(threading.Thread):
                     answer = json.loads(message.value())
                     loss = self._random.gauss(MEAN_LOSS[answer["arm"]], 0.1)
                     self._send("loss", answer["key"], type="loss", id=answer["id"], loss=loss)
+                    early.add(answer["id"])
+                while f"r{self.answered}" in early:
+                    early.remove(f"r{self.answered}")
                     self.answered += 1
                 self._producer.poll(0)
 

@@ -1,5 +1,6 @@
 """Users' client options may add to ours, but not undo what the guarantees rest on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .settings import KafkaSettings
@@ -42,8 +43,9 @@ def checked_options(settings: KafkaSettings) -> dict[str, Any]:
     return options
 
 
-def unreachable(settings: KafkaSettings) -> str:
+def unreachable(settings: KafkaSettings, causes: Sequence[object]) -> str:
+    cause = f" ({causes[-1]})" if causes else ""
     return (
-        f"cannot reach Kafka at {settings.servers} within {settings.timeout:g} s; "
+        f"cannot reach Kafka at {settings.servers} within {settings.timeout:g} s{cause}; "
         "check the address, and any TLS and SASL options"
     )

@@ -1,6 +1,7 @@
 """A worker: it joins the group, serves the partitions that it gets, and recovers from failures."""
 
 import logging
+import math
 import time
 from contextlib import closing
 
@@ -45,7 +46,7 @@ class Worker:
         self._policies = PolicyQueue(kafka_settings.policies_per_second)
         self._member: Member | None = None
         self._assignment: Assignment | None = None
-        self._next_group_poll = 0.0
+        self._next_group_poll, self._unassigned_since = 0.0, math.inf
 
     def stop(self) -> None:
         """Make `run` commit what it has read and return. Safe from any thread or signal handler."""
@@ -60,7 +61,7 @@ class Worker:
                 client, self._settings, self._kafka, layout.partitions, self._monitor, self._check
             )
             log.info(
-                "%s reads %s at %s; its keys are in %d partitions",
+                "%s reads %s at %s; partitions: %d",
                 *(self._kafka.name, ", ".join(self._kafka.input_topics), self._kafka.servers),
                 layout.partitions,
             )
@@ -113,9 +114,21 @@ class Worker:
 
     def _poll_group(self) -> Assignment | None:
         assert self._member is not None
-        self._next_group_poll = time.monotonic() + GROUP_POLL_SECONDS
+        now = time.monotonic()
+        self._next_group_poll = now + GROUP_POLL_SECONDS
         try:
-            return self._member.poll()
+            if assignment := self._member.poll():
+                self._unassigned_since = math.inf
+                return assignment
+            self._unassigned_since = min(self._unassigned_since, now)
+            # A rebalance may have to wait out a dead worker's session.
+            patience = self._kafka.timeout + self._kafka.session_timeout
+            if now - self._unassigned_since > patience:
+                servers = self._kafka.servers
+                raise KafkaError(
+                    f"could not join the workers' group at {servers} in {patience:g} s"
+                )
+            return None
         except KafkaError:
             self._leave()
             raise
@@ -136,6 +149,6 @@ class Worker:
             self._monitor.dropped(partition)
 
     def _leave(self) -> None:
-        member, self._member = self._member, None
+        member, self._member, self._unassigned_since = self._member, None, math.inf
         if member is not None:
             member.close()

@@ -1,13 +1,14 @@
 """`Client` on confluent-kafka."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import wait
 from typing import Any
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
     IsolationLevel,
-    KafkaException,
     TopicCollection,
     TopicPartition,
 )
@@ -31,6 +32,8 @@ _PASSING = (
     Code.UNKNOWN_TOPIC_OR_PART,
     Code.LEADER_NOT_AVAILABLE,
     Code.NOT_LEADER_FOR_PARTITION,
+    Code.FENCED_LEADER_EPOCH,
+    Code.UNKNOWN_LEADER_EPOCH,
     Code.OFFSET_NOT_AVAILABLE,
     Code.COORDINATOR_LOAD_IN_PROGRESS,
     Code.COORDINATOR_NOT_AVAILABLE,
@@ -43,35 +46,37 @@ class ConfluentClient:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._group = settings.name
-        complaints: list[Any] = []
+        complaints: deque[Any] = deque(maxlen=16)
         self._admin = open_client(AdminClient, settings, {"error_cb": complaints.append})
-        try:
-            self._admin.describe_cluster(request_timeout=settings.timeout).result()
-        except KafkaException as error:
+        answer = self._admin.describe_cluster(request_timeout=settings.timeout)
+        while not wait([answer], 0.05).done:
             self._admin.poll(0)
-            self.close()
             for complaint in complaints:
                 if isinstance(refusal := translate("connect", complaint), PermissionError):
-                    raise refusal from error
-            raise KafkaError(unreachable(settings)) from error
+                    self.close()
+                    raise refusal
+        if answer.exception():
+            self.close()
+            causes = [c.str() for c in complaints if c.code() != Code._ALL_BROKERS_DOWN]
+            raise KafkaError(unreachable(settings, causes))
 
     def partition_counts(self, topics: Collection[str]) -> dict[str, int]:
         wanted = TopicCollection(list(topics))
         found = self._ask(
-            "describe topics", self._admin.describe_topics, wanted, skip=Code.UNKNOWN_TOPIC_OR_PART
+            "describe topics", AdminClient.describe_topics, wanted, skip=Code.UNKNOWN_TOPIC_OR_PART
         )
         return {topic: len(description.partitions) for topic, description in found.items()}
 
     def create_topic(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         copies = self._settings.replication_factor or -1
         wanted = [NewTopic(topic, partitions, copies, config=dict(config))]
-        create = self._admin.create_topics
+        create = AdminClient.create_topics
         self._ask(f"create topic {topic}", create, wanted, skip=Code.TOPIC_ALREADY_EXISTS)
 
     def topic_config(self, topic: str) -> dict[str, str]:
         wanted = [ConfigResource("topic", topic)]
         action = f"read the settings of topic {topic}"
-        (found,) = self._ask(action, self._admin.describe_configs, wanted).values()
+        (found,) = self._ask(action, AdminClient.describe_configs, wanted).values()
         return {name: entry.value for name, entry in found.items()}
 
     def first_offsets(self, places: Collection[Place]) -> dict[Place, int]:
@@ -82,7 +87,7 @@ class ConfluentClient:
 
     def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
         partitions = [TopicPartition(*place) for place in places]
-        found = self._group_offsets("read", self._admin.list_consumer_group_offsets, partitions)
+        found = self._group_offsets("read", AdminClient.list_consumer_group_offsets, partitions)
         return {
             Place(saved.topic, saved.partition): Committed(saved.offset, saved.metadata or "")
             for saved in found
@@ -91,10 +96,10 @@ class ConfluentClient:
 
     def set_committed(self, offsets: Mapping[Place, int]) -> None:
         partitions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
-        self._group_offsets("set", self._admin.alter_consumer_group_offsets, partitions)
+        self._group_offsets("set", AdminClient.alter_consumer_group_offsets, partitions)
 
     def member_count(self) -> int:
-        describe = self._admin.describe_consumer_groups
+        describe = AdminClient.describe_consumer_groups
         groups = self._ask("list workers", describe, [self._group], skip=Code.GROUP_ID_NOT_FOUND)
         return sum(len(group.members) for group in groups.values())
 
@@ -113,7 +118,7 @@ class ConfluentClient:
     def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
         wanted = {TopicPartition(*place): which for place in places}
         level = IsolationLevel.READ_UNCOMMITTED
-        found = self._ask("list offsets", self._admin.list_offsets, wanted, isolation_level=level)
+        found = self._ask("list offsets", AdminClient.list_offsets, wanted, isolation_level=level)
         return {Place(at.topic, at.partition): entry.offset for at, entry in found.items()}
 
     def _group_offsets(self, verb: str, call: Callable[..., Any], partitions: list[Any]) -> Any:
@@ -132,12 +137,14 @@ class ConfluentClient:
         deadline = time.monotonic() + timeout
         with translated(action):
             while True:
-                futures = call(wanted, request_timeout=timeout, **options)
-                failures = {item: future.exception(timeout + 1) for item, future in futures.items()}
+                futures = call(self._admin, wanted, request_timeout=timeout, **options)
+                failures = {item: future.exception() for item, future in futures.items()}
                 self._admin.poll(0)  # Hands on its log lines, which would pile up.
                 serious = [e for e in failures.values() if e and e.args[0].code() != skip]
                 if not serious:
                     return {item: futures[item].result() for item in futures if not failures[item]}
+                # After a broker restart, an admin client may never find the coordinator again.
+                self._admin = open_client(AdminClient, self._settings, {})
                 if serious[0].args[0].code() not in _PASSING or time.monotonic() > deadline:
                     raise serious[0]
                 time.sleep(0.1)

@@ -31,6 +31,39 @@ def translated(action: str) -> Iterator[None]:
         raise KafkaError(f"could not {action}: {error}") from error
 
 
+class _WatchedNetwork:
+    """Keeps why connections fail. Bootstrap only logs that, and retries even a wrong password."""
+
+    def __init__(self) -> None:
+        self.failures: list[Exception] = []
+        self._client: Any = None
+
+    def open(self, **config: Any) -> Any:
+        self._client = KafkaNetClient(**config)
+        # The option of this name is accepted but not passed on. A deleted topic would come back,
+        # with the broker's default retention.
+        self._client._manager.cluster.config["allow_auto_create_topics"] = False
+        connect = self._client._manager.get_connection
+
+        def watched(*arguments: Any, **options: Any) -> Any:
+            if self.failures and isinstance(self.failures[-1], _REFUSALS):
+                raise self.failures[-1]
+            connection = connect(*arguments, **options)
+            connection.init_future.add_errback(self.failures.append)
+            return connection
+
+        self._client._manager.get_connection = watched
+        return self._client
+
+    def stop_watching(self) -> None:
+        if self._client:
+            del self._client._manager.get_connection
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+
 def open_client(kind: Any, settings: KafkaSettings, **config: Any) -> Any:
     """A `KafkaAdminClient`, `KafkaConsumer` or `KafkaProducer`, connected."""
     options = checked_options(settings)
@@ -39,12 +72,7 @@ def open_client(kind: Any, settings: KafkaSettings, **config: Any) -> Any:
             raise ValueError(
                 f"kafka-python has no option {name!r}; its names are like security_protocol"
             )
-    networks = []
-
-    def network(**network_config: Any) -> Any:
-        networks.append(KafkaNetClient(**network_config))
-        return networks[-1]
-
+    network = _WatchedNetwork()
     timeout_ms = int(settings.timeout * 1000)
     config = {
         "bootstrap_servers": [server.strip() for server in settings.servers.split(",")],
@@ -52,9 +80,8 @@ def open_client(kind: Any, settings: KafkaSettings, **config: Any) -> Any:
         "bootstrap_timeout_ms": timeout_ms,
         "request_timeout_ms": max(timeout_ms, 1000),
         "reconnect_backoff_max_ms": 1000,
-        "allow_auto_create_topics": False,
         "metrics_enabled": False,
-        "kafka_client": network,
+        "kafka_client": network.open,
         **config,
         **options,
     }
@@ -63,8 +90,9 @@ def open_client(kind: Any, settings: KafkaSettings, **config: Any) -> Any:
             return kind(**{name: config[name] for name in config.keys() & kind.DEFAULT_CONFIG})
     except BaseException as error:
         # A constructor that fails leaves its I/O thread and sockets behind.
-        for opened in networks:
-            opened.close()
+        network.close()
         if isinstance(error.__cause__, errors.KafkaTimeoutError):
-            raise KafkaError(unreachable(settings)) from error
+            raise KafkaError(unreachable(settings, network.failures)) from error
         raise
+    finally:
+        network.stop_watching()

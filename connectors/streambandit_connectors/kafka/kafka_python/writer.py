@@ -10,6 +10,7 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from ..client import Assignment, Committed, Headers, Place, Record
 from ..client_options import BATCH_BYTES, RECORD_BYTES
 from ..settings import KafkaSettings
+from .bulk import fill_batch
 from .opening import open_client, translated
 
 
@@ -31,6 +32,8 @@ class KafkaPythonWriter:
             # A transaction often begins while the last one's markers are still being written.
             retry_backoff_ms=2 if transactional_id else 100,
         )
+        # A batch that the broker finds too large must fail whole: its parts would have no futures.
+        self._producer._sender._can_split = lambda *_: False
         if transactional_id:
             try:
                 with translated(f"take transactional id {transactional_id}"):
@@ -40,11 +43,18 @@ class KafkaPythonWriter:
                 raise
 
     def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
-        send, (topic, partition), listed = self._producer.send, place, list(headers)
+        unsent = iter(list(records))  # No caller's code may run under the producer's lock.
+        record = next(unsent, None)
         with translated(f"write to {place}"):
-            self._unchecked += [
-                send(topic, value, key, listed, partition) for key, value in records
-            ]
+            while record is not None:
+                key, value = record
+                future = self._producer.send(
+                    place.topic, value, key, list(headers), place.partition
+                )
+                self._unchecked.append(future)
+                record = (
+                    next(unsent, None) if headers else fill_batch(self._producer, future, unsent)
+                )
 
     def flush(self) -> None:
         # The producer's flush and commit both succeed although a record was never delivered.
