@@ -45,6 +45,7 @@ def test_no_draw_lands_on_an_arm_without_probability(weights):
         {"probabilities": [1.5, -0.5]},
         {"min_share": 0.6},
         {"key": None},
+        {"fallback": {"leader": "a", "forecasts": [0], "doubts": [1]}},
     ],
 )
 def test_a_bad_policy_is_refused_and_a_new_field_is_not(fault):

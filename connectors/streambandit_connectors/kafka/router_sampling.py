@@ -3,12 +3,18 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 
 # Eligible sets remembered for each policy. Others are worked out anew on each call.
 _MOST_SUBSETS = 64
+
+
+class _Fallback(msgspec.Struct, gc=False):
+    leader: str
+    forecasts: list[float]
+    doubts: list[Annotated[float, msgspec.Meta(ge=0)]]
 
 
 class _Record(msgspec.Struct):
@@ -18,6 +24,7 @@ class _Record(msgspec.Struct):
     arms: list[str]
     probabilities: list[float]
     min_share: float
+    fallback: _Fallback | None = None
 
 
 _decode = msgspec.json.Decoder(_Record).decode
@@ -26,10 +33,17 @@ _decode = msgspec.json.Decoder(_Record).decode
 class Wheel:
     """Arms with their probabilities. `bisect(edges, random())` is the index of a draw."""
 
-    __slots__ = ("arms", "edges", "min_share", "probabilities", "subsets")
+    __slots__ = ("arms", "edges", "fallback", "min_share", "probabilities", "subsets")
 
-    def __init__(self, arms: Sequence[str], probabilities: list[float], min_share: float) -> None:
+    def __init__(
+        self,
+        arms: Sequence[str],
+        probabilities: list[float],
+        min_share: float,
+        fallback: _Fallback | None = None,
+    ) -> None:
         self.arms, self.probabilities, self.min_share = arms, probabilities, min_share
+        self.fallback = fallback
         self.subsets: dict[Sequence[str | int], Wheel] = {}
         # Without the last edge, and those of trailing zeros, rounding cannot draw a dead arm.
         last = max(index for index, share in enumerate(probabilities) if share > 0)
@@ -45,8 +59,12 @@ class Wheel:
         >>> Wheel("abc", [0.625, 0.25, 0.125], 0.125).among("bc").probabilities
         [0.875, 0.125]
         """
-        floor, shares = self.min_share, dict(zip(self.arms, self.probabilities, strict=True))
-        weights = [max(shares[arm] - floor, 0.0) for arm in eligible]
+        floor, place_of = self.min_share, {arm: place for place, arm in enumerate(self.arms)}
+        places = [place_of[arm] for arm in eligible]
+        top = max(max(self.probabilities) - floor, 0.0) or 1.0
+        weights = [max(self.probabilities[place] - floor, 0.0) / top for place in places]
+        if self.fallback and self.fallback.leader not in eligible:
+            weights = _raised(weights, places, self.fallback)
         if not (total := sum(weights)):
             return Wheel.uniform(eligible)
         rest = 1 - floor * len(eligible)
@@ -55,6 +73,20 @@ class Wheel:
     def remember(self, eligible: Sequence[str | int], subset: "Wheel") -> None:
         if len(self.subsets) < _MOST_SUBSETS:
             self.subsets[eligible] = subset
+
+
+def _raised(weights: list[float], places: list[int], fallback: _Fallback) -> list[float]:
+    """The weights as a worker has them without the leader (`step.tuning.share_beside`)."""
+    forecasts, doubts = fallback.forecasts, fallback.doubts
+    best = min((forecasts[place] for place in places if doubts[place]), default=None)
+    if best is None:
+        return weights
+
+    def support(place: int) -> float:
+        doubt, gap = doubts[place], forecasts[place] - best
+        return doubt / (doubt + gap * gap) if doubt else 1.0
+
+    return [max(weight, support(place) ** 8) for weight, place in zip(weights, places, strict=True)]
 
 
 def read_policy(value: bytes) -> tuple[str, Wheel]:
@@ -67,4 +99,8 @@ def read_policy(value: bytes) -> tuple[str, Wheel]:
         raise ValueError("its probabilities do not sum to 1")
     if not 0 <= record.min_share * len(arms) <= 1 + 1e-6:
         raise ValueError(f"its arms cannot each have min_share {record.min_share}")
-    return record.key, Wheel(arms, shares, record.min_share)
+    if (fallback := record.fallback) and not len(fallback.forecasts) == len(fallback.doubts) == len(
+        arms
+    ):
+        raise ValueError("its fallback needs one forecast and one doubt for each arm")
+    return record.key, Wheel(arms, shares, record.min_share, fallback)
