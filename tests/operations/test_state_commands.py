@@ -20,6 +20,7 @@ from operating import (
 
 from streambandit import priors
 from streambandit.stream import Engine, Settings
+from streambandit_connectors.kafka import Router
 from streambandit_connectors.local.store import StateFile
 
 KEYS = [f"key-{n}" for n in range(12)]
@@ -72,6 +73,19 @@ def test_reset_touches_one_key_and_keeps_the_saved_settings(tmp_path):
     assert list(eu["probabilities"].values()) == pytest.approx([1 / 3] * 3)
     assert (eu["rounds"], eu["open"], us) == (0, 1, before[1])
     saved(state, closing_losses(["eu"]), **settings)
+
+
+class Stays(priors.Prior):
+    def transitions(self, arm, state, arms, round):
+        return {(arm, None): 1}
+
+
+def test_reset_asks_for_a_prior_that_it_cannot_build(tmp_path):
+    state = saved(tmp_path / "s.db", history(["eu"]), prior=Stays())
+    with pytest.raises(ValueError, match="--prior"):
+        command("reset", "eu", "--state", state)
+    command("reset", "eu", "--state", state, "--prior", f"{__name__}:Stays")
+    assert inspected("--state", state)["keys"][0]["rounds"] == 0
 
 
 @pytest.mark.parametrize(
@@ -145,8 +159,9 @@ def test_a_new_name_with_fewer_partitions_neither_relearns_nor_skips(stopped, tm
     assert read(new, new.decisions_topic) == []
 
 
-def test_the_same_name_can_be_given_more_partitions(stopped, tmp_path):
+def test_the_same_name_can_be_given_more_partitions_under_a_running_router(stopped, tmp_path):
     kafka, file = stopped
+    router = Router(ARMS, kafka=kafka, wait=60)
     with closing(KafkaAdminClient(bootstrap_servers=kafka.servers)) as admin:
         admin.delete_topics([kafka.checkpoints_topic, kafka.policies_topic])
         wait_for(lambda: kafka.checkpoints_topic not in admin.list_topics(), "the deletion")
@@ -155,5 +170,7 @@ def test_the_same_name_can_be_given_more_partitions(stopped, tmp_path):
             lambda: len(admin.describe_topics([kafka.events_topic])[0]["partitions"]) == 5, "growth"
         )
     command("import", "--state", file, *on(kafka), "--partitions", 5)
+    with router:
+        assert router.probabilities("key-0")["b"] > 0.5
     assert_goes_on_exactly(replace(kafka, partitions=5), tmp_path)
     assert len(read(kafka, kafka.decisions_topic)) == 12
