@@ -69,7 +69,8 @@ def simulated():
         ("The same, a lobe 4 times as wide", scene(64, 10, 0.3), gaussian, {}),
         ("The same, a lobe a third as wide", scene(64, 0.8, 0.3), gaussian, {}),
         ("64 arms, 3 a round", scene(64, 3, 3, steady=True), gaussian, {}),
-        ("64 arms, 6 a round", scene(64, 3, 6, steady=True), gaussian, {}),
+        ("64 arms, 5 a round", scene(64, 3, 5, steady=True), gaussian, {}),
+        ("64 arms, 8 a round", scene(64, 3, 8, steady=True), gaussian, {}),
         ("256 arms, 3 a round", scene(256, 8, 3), gaussian, {}),
     ]
 

@@ -23,13 +23,13 @@ class Moving(Prior):
 
     Notes
     -----
-    With M arms, σ is a gear g from −6 to 6. Its pace is u = (|g|/6)^2.1, and its velocity is
-    v = ±u·√M/2 arms a round, with the sign of g. In the first round all arms weigh the same, and
-    gears weigh in proportion to 1/(1 + u). A round then has three steps.
+    With M arms, σ is a gear g from −7 to 7. Its pace is u = (|g|/7)^2.3, and its velocity is
+    v = ±0.7·u·√M arms a round, with the sign of g. In the first round all arms weigh the same, and
+    gears weigh in proportion to 1/(1 + 3·u). A round then has three steps.
 
     1. The gear changes. With weight 0.001 it is drawn as in the first round, and with weight
-       0.0025 + 0.16·u each it goes one up and one down. A gear past ±6 is ±6. The next steps use the
-       new gear.
+       0.0025 + 0.2·u each it goes one up and one down. A gear past ±7 is ±7. The next steps use
+       the new gear.
     2. With weight 0.0002 + 0.0004·u, arm and gear are both drawn as in the first round. Otherwise
        the arm moves by k − 1, k or k + 1 with weights (s − f)/2, 1 − s and (s + f)/2. Here k is v
        rounded (halves to even), f = v − k, and s = |f| + (0.004 + 0.1·u)·(1 − |f|).
@@ -54,17 +54,17 @@ class Moving(Prior):
         self.ring = bool(ring)
 
     def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
-        gear = np.arange(-6, 7)
-        pace = (np.abs(gear) / 6) ** 2.1
-        velocity = np.sign(gear) * pace * math.sqrt(len(arms)) / 2
+        gear = np.arange(-7, 8)
+        pace = (np.abs(gear) / 7) ** 2.3
+        velocity = np.sign(gear) * 0.7 * pace * math.sqrt(len(arms))
         fraction = velocity - np.round(velocity)
         spread = np.abs(fraction) + (0.004 + 0.1 * pace) * (1 - np.abs(fraction))
-        start = 1 / (1 + pace)
+        start = 1 / (1 + 3 * pace)
 
         table = np.empty((len(gear), layout.GEAR))
         table[:, layout.START] = start / start.sum()
         table[:, layout.REDRAW] = 0.001
-        table[:, layout.CHANGE] = 0.0025 + 0.16 * pace
+        table[:, layout.CHANGE] = 0.0025 + 0.2 * pace
         table[:, layout.RESTART] = 0.0002 + 0.0004 * pace
         table[:, layout.STRIDE] = np.round(velocity)
         table[:, layout.BEHIND] = (spread - fraction) / 2

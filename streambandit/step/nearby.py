@@ -28,7 +28,7 @@ DARK = 0.05
 SHUN, SHUN_WIDTH = 0.5, 0.36
 # This part of all draws is uniform, and up to this much more while the target is dimmer than it
 # was. That costs regret in a calm, and finds a better target sooner.
-EXPLORATION, DIM_EXPLORATION = 0.0007, 0.02
+EXPLORATION, DIM_EXPLORATION = 0.0007, 0.04
 
 
 @compiled
