@@ -17,7 +17,7 @@ import math
 
 from . import levels, units
 from .jit import compiled, largest_of, shares_of, summing
-from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, Indices
+from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, Indices, per_arm
 from .levels import DISPERSION, DOUBT, JUMPS, SEEN, TINY, forecast, slot
 from .weights import normalise, scale_arm, weight_of
 
@@ -166,6 +166,13 @@ def take_stock(state: Floats) -> None:
     rank(state)
     lift(state, 1.0)
     offer(state)
+
+
+def outlook(state: Floats) -> tuple[list[float], list[float]]:
+    """Each arm's forecast and doubt, from which routers work out `share_beside` themselves."""
+    statistics = per_arm(state)[1:]
+    forecasts = statistics[levels.LEVEL] + state[levels.PERSISTENCE] * statistics[levels.SWING]
+    return forecasts.tolist(), (statistics[DOUBT] / GAP_WEIGHT).tolist()
 
 
 @compiled

@@ -11,12 +11,12 @@ import msgspec
 from msgspec import UNSET
 
 from ..checkpoint import SavedOptions
-from ..step import layout
+from ..step import layout, tuning
 from . import events, pages
 from .journal import Journal
 from .keys import Foreign, Keys
 from .ledger import Ledger
-from .outputs import Output, Policy, Refusal, Rejection
+from .outputs import Fallback, Output, Policy, Refusal, Rejection
 from .rules import Rules
 from .settings import Settings
 
@@ -184,7 +184,10 @@ class Engine:
         learner, min_share = found.learner, float(self.settings.min_share)
         probabilities = layout.probabilities(learner.state, min_share).tolist()
         arms: list[Any] = learner.arms
-        return Policy(key, arms, probabilities, min_share, learner.rounds)
+        policy = Policy(key, arms, probabilities, min_share, learner.rounds)
+        if leader := int(learner.state[layout.LEADER]):
+            policy.fallback = Fallback(arms[leader - 1], *tuning.outlook(learner.state))
+        return policy
 
 
 @functools.cache

@@ -30,7 +30,15 @@ class Answer(msgspec.Struct, tag_field="type", tag="decision", gc=False):
     meta: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
 
 
-class Policy(msgspec.Struct, tag_field="type", tag="policy", gc=False):
+class Fallback(msgspec.Struct, gc=False):
+    """What a router needs to find the next best arm when `leader` is not eligible."""
+
+    leader: str
+    forecasts: list[float]
+    doubts: list[float]
+
+
+class Policy(msgspec.Struct, tag_field="type", tag="policy", omit_defaults=True, gc=False):
     """A key's probabilities over all its arms, `min_share` included, after `rounds` losses."""
 
     key: str
@@ -38,6 +46,7 @@ class Policy(msgspec.Struct, tag_field="type", tag="policy", gc=False):
     probabilities: list[float]
     min_share: float
     rounds: int
+    fallback: Fallback | None = None
 
 
 class Rejection(msgspec.Struct, gc=False):
