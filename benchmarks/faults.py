@@ -46,7 +46,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--events", type=int, default=1_000_000, help="at least")
-    parser.add_argument("--rate", type=int, default=800, help="requests a second")
+    parser.add_argument("--rate", type=int, default=600, help="requests a second")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--client", choices=CLIENTS, help="only this one")
     given = parser.parse_args()

@@ -145,7 +145,7 @@ PARTS = {part.__name__: part for part in (throughput, latency, restore, failover
 
 def rows():
     """Every part, on a broker of its own."""
-    with Cluster() as cluster:
+    with Cluster(timed=True) as cluster:
         for part in PARTS.values():
             yield from part(cluster.servers)
 

@@ -1,6 +1,7 @@
 """Real Kafka nodes on loopback, which can be killed and restarted on their data."""
 
 import contextlib
+import os
 import signal
 import socket
 import subprocess
@@ -32,16 +33,19 @@ def wait_for(condition, what, seconds=90):
 def servers_or_new(servers):
     """The given brokers, or else a throwaway one."""
     with contextlib.ExitStack() as stack:
-        yield servers or stack.enter_context(Cluster()).servers
+        yield servers or stack.enter_context(Cluster(timed=True)).servers
 
 
 class Cluster:
     """`arguments` go to deploy/kafka/run.
 
     `properties` are extra broker properties, in which {port} and {controller_port} are filled in.
+    Unless it is `timed`, Java skips its costly optimising compiler.
     """
 
-    def __init__(self, nodes=1, properties="", arguments=()):
+    def __init__(self, nodes=1, properties="", arguments=(), timed=False):
+        quick = {} if timed else {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"}
+        self._environment = {**os.environ, **quick}
         ports = free_ports(2 * nodes)
         self.ports = dict(enumerate(ports[:nodes], 1))
         self.servers = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
@@ -72,7 +76,9 @@ class Cluster:
             with open(self._root / f"{node}.log", "w") as log:
                 overrides = self._root / f"{node}.properties"
                 command = [RUN, str(self.ports[node]), overrides, *self._arguments, *place]
-                self._processes[node] = subprocess.Popen(command, stdout=log, stderr=log)
+                self._processes[node] = subprocess.Popen(
+                    command, stdout=log, stderr=log, env=self._environment
+                )
         # The first start also downloads Kafka.
         wait_for(lambda: all(map(self._has_started, nodes)), "Kafka to start", seconds=400)
 

@@ -17,6 +17,8 @@ from .cluster import wait_for
 MEAN_LOSS = {"a": 0.3, "b": 0.5, "c": 0.7}
 # Among the requests, one in this many is bad, and one is a loss with no id to guard it.
 ODD_EVERY = 50
+# Requests come in bursts: a steady trickle would keep a small machine busy with tiny commits.
+BURST_SECONDS = 0.3
 
 
 class Traffic(threading.Thread):
@@ -67,8 +69,8 @@ class Traffic(threading.Thread):
         last, early = time.monotonic(), set()
         with contextlib.closing(self.app.tail(self.app.kafka.decisions_topic)) as tail:
             while self._answering:
-                if due := int((time.monotonic() - last) * self.rate):
-                    last = time.monotonic()
+                if (waited := time.monotonic() - last) > BURST_SECONDS:
+                    last, due = time.monotonic(), int(waited * self.rate)
                     room = self.most_open - (self.sent["request"] - self.answered)
                     for _ in range(min(due, room) if self._requesting else 0):
                         self._request()
