@@ -165,23 +165,26 @@ def by_count(most):
     return most + 1, move
 
 
-def by_matrix(prior, arms):
-    """Any prior as one sparse product, with the matrix read off the product's own operator."""
-    from scipy import sparse
+def by_graph(graph):
+    matrix = np.eye(len(graph.successors)) * (1 - graph.rate)
+    for arm, successors in graph.successors.items():
+        matrix[arm, successors] += graph.rate / len(successors)
+    return 1, lambda weights, t: weights @ matrix
 
-    from streambandit.step import api, layout
 
-    model = SwitchingBandit(range(arms), prior=prior, learning_rate=1.0).model
-    columns = []
-    for source in range(len(model.states) * arms):
-        state = model.first_state()
-        weights = layout.class_weights(state).reshape(-1)
-        weights[:] = np.arange(len(weights)) == source
-        api.follow(state, model.program, np.array([source % arms]))
-        columns.append(weights)
-    matrix = np.array(columns).T
-    matrix = matrix if len(matrix) <= 128 else sparse.csr_array(matrix)
-    return len(model.states), lambda weights, t: (matrix @ weights.ravel()).reshape(-1, arms)
+def by_gear(arms, gears=15):
+    """The steps of `Moving` on a ring, with even constants: change gear, slide, blur, restart."""
+    change = 0.9 * np.eye(gears) + 0.1 / gears
+    sources = (np.arange(arms) - np.arange(gears)[:, None] + gears // 2) % arms
+    behind, at, ahead = (
+        (sources + by) % arms + arms * np.arange(gears)[:, None] for by in (-1, 0, 1)
+    )
+
+    def move(weights, t):
+        mixed = (change @ weights).ravel()
+        return 0.1 * mixed[behind] + 0.8 * mixed[at] + 0.1 * mixed[ahead] + 1e-6 * mixed.sum()
+
+    return gears, move
 
 
 class Reluctant(priors.Prior):
@@ -208,8 +211,8 @@ def other_priors():
         ("`LastSwitch`, 16 ages", priors.LastSwitch(hazard), by_age(hazard)),
         ("`MinDwell(20, 0.01)`", priors.MinDwell(20, 0.01), by_age([0] * 19 + [0.01])),
         ("`SwitchCount(10)`", priors.SwitchCount(10), by_count(10)),
-        ("`Graph`, a ring", ring, by_matrix(ring, arms)),
-        ("`Moving()`", priors.Moving(), by_matrix(priors.Moving(), arms)),
+        ("`Graph`, a ring", ring, by_graph(ring)),
+        ("`Moving()`", priors.Moving(), by_gear(arms)),
         ("Your own, 5 states", Reluctant(), by_age([0] * 4 + [0.01])),
     ]:
         costs = side_by_side((predicting(prior), table), (in_numpy(*plain), table))
