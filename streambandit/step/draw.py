@@ -4,7 +4,7 @@ import numpy as np
 
 from .jit import compiled, shares_of, total_of
 from .layout import DRAWS, SEED, SHARE_TOTAL, Floats, Indices
-from .tuning import share_beside, stand_in
+from .standings import share_beside, stand_in
 
 # Whole blocks of arms are skipped with vector sums before the scan goes arm by arm.
 BLOCK = 64

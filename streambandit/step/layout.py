@@ -21,8 +21,8 @@ Indices = npt.NDArray[np.int64]
 # A state's header. The slots from MEMORY on belong to the update in use. LEADER is the
 # position, plus one, of the arm that the self-tuning update holds best; the others leave it at 0.
 ARMS, ROWS, SEED, DRAWS, ROUNDS, SHARE_TOTAL, LEADER, MEMORY = range(8)
-HEADER = 32
-STATISTICS = 4
+HEADER = 36
+STATISTICS = 5
 
 # A program's header.
 UPDATE, LEARNING_RATE, LOSS_LOW, LOSS_SPAN, TUNED_RATE, RING, EDGES_AT, SCRATCH_AT = range(8)

@@ -3,28 +3,32 @@
 An arm has a *level* and a *doubt*, which are the mean and variance of a Kalman filter; a doubt of 0
 marks an arm not yet tried. Its *swing* and *trend* are a quick and a slow fading mean of the
 filter's errors. Either one, when too large for noise, is a *jump*, and raises the doubt. A swing
-also enters the arm's *forecast*, as far as swings have been seen to persist.
+also enters the arm's *forecast*, as far as swings have been seen to persist. Its *habit* is a
+fading mean of its losses, to which a level that has jumped up is expected to return.
 """
+
+import math
 
 from . import units
 from .jit import compiled
-from .layout import ARMS, HEADER, Floats
+from .layout import ARMS, HEADER, STATISTICS, Floats
 
-LEVEL, DOUBT, SWING, TREND = range(4)
-SEEN, USUAL, NOISE, DISPERSION = range(units.NEXT_SLOT, units.NEXT_SLOT + 4)
-ECHO, SWINGS, PERSISTENCE, JUMPS, NEXT_SLOT = range(units.NEXT_SLOT + 4, units.NEXT_SLOT + 9)
+LEVEL, DOUBT, SWING, TREND, HABIT = range(STATISTICS)
+SEEN, USUAL, NOISE, DISPERSION, ECHO = range(units.NEXT_SLOT, units.NEXT_SLOT + 5)
+SWINGS, PERSISTENCE, JUMPS, CAUTION, NEXT_SLOT = range(units.NEXT_SLOT + 5, units.NEXT_SLOT + 10)
 
 # docs/self-tuning.md says what each of these trades.
-FIRST_DOUBT = 0.064
-EDGE_NOISE = 0.065
-NOISE_MEMORY = 6000.0
-SWING_RATE, SWING_ALARM = 0.1, 26.0
-TREND_RATE, TREND_ALARM = 0.02, 18.0
-JUMP_DOUBT = 0.26
-JUMP_MEMORY, FIRST_JUMPS, FIRST_ROUNDS = 1800.0, 0.2, 18.0
-ECHO_RATE, ECHO_TRUST = 0.0003, 0.8
-SWING_FADING = 0.0055
-STEADY_DOUBT, DISTANT_DOUBT = 0.0012, 0.33
+FIRST_DOUBT = 0.12
+EDGE_NOISE = 0.17
+NOISE_MEMORY = 8000.0
+SWING_RATE, SWING_ALARM, SWING_FADING = 0.075, 27.0, 0.008
+TREND_RATE, TREND_ALARM = 0.011, 17.5
+JUMP_DOUBT = 0.35
+JUMP_MEMORY, FIRST_JUMPS, FIRST_ROUNDS = 2800.0, 0.2, 45.0
+ECHO_RATE, ECHO_TRUST = 0.00025, 0.7
+HABIT_RATE = 0.014
+PULL_TO_USUAL, PULL_TO_HABIT = 0.011, 0.1
+STEADY_DOUBT, DISTANT_DOUBT = 0.0003, 1.2
 
 # Keeps variances above zero, and fading means out of the slow subnormal numbers.
 TINY = 1e-14
@@ -50,41 +54,39 @@ def spread_at(level: float) -> float:
 
 @compiled
 def forecast(state: Floats, arm: int) -> float:
-    swing = state[slot(state, SWING, arm)]
-    return float(state[slot(state, LEVEL, arm)] + state[PERSISTENCE] * swing)
+    """The loss to expect, plus `CAUTION` times its standard error."""
+    swing = state[PERSISTENCE] * state[slot(state, SWING, arm)]
+    margin = state[CAUTION] * math.sqrt(state[slot(state, DOUBT, arm)])
+    return float(state[slot(state, LEVEL, arm)] + swing + margin)
 
 
 @compiled
 def forget(state: Floats) -> None:
     """Know nothing: at the start, and when losses first differ and so first have a scale."""
-    for at in range(slot(state, LEVEL, 0), slot(state, TREND + 1, 0)):
+    for at in range(slot(state, LEVEL, 0), slot(state, STATISTICS, 0)):
         state[at] = 0.0
     state[SEEN] = state[ECHO] = state[SWINGS] = 0.0
     state[USUAL], state[NOISE], state[JUMPS] = 0.5, 0.25, FIRST_JUMPS / FIRST_ROUNDS
-    summarise(state)
 
 
 @compiled
 def rescale(state: Floats, old_low: float, old_high: float) -> None:
     """Carry everything over from a former range to the present one."""
-    low, old_span = state[units.LOW], old_high - old_low
-    span = state[units.HIGH] - low
-    stretch = min(old_span / span, 1e6)
+    stretch = min((old_high - old_low) / (state[units.HIGH] - state[units.LOW]), 1e6)
     for arm in range(int(state[ARMS])):
-        level, doubt = slot(state, LEVEL, arm), slot(state, DOUBT, arm)
-        moved = (old_low - low + state[level] * old_span) / span
-        state[level] = min(max(moved, 0.0), units.WORST)
+        units.carry(state, slot(state, LEVEL, arm), old_low, old_high)
+        units.carry(state, slot(state, HABIT, arm), old_low, old_high)
+        doubt = slot(state, DOUBT, arm)
         if state[doubt] > 0.0:
             state[doubt] = min(state[doubt] * stretch**2 + TINY, 1.0)
-        for at in (slot(state, SWING, arm), slot(state, TREND, arm)):
-            state[at] = min(max(state[at] * stretch, -1.0), 1.0)
-    state[USUAL] = min(max((old_low - low + state[USUAL] * old_span) / span, 0.0), 1.0)
+    for at in range(slot(state, SWING, 0), slot(state, TREND + 1, 0)):
+        state[at] = min(max(state[at] * stretch, -1.0), 1.0)
+    units.carry(state, USUAL, old_low, old_high)
     state[NOISE] = min(state[NOISE] * stretch**2, 0.25)
     state[ECHO] *= stretch**2
     state[SWINGS] *= stretch**2
     if stretch > NEW_REGIME:
         state[SEEN], state[ECHO], state[SWINGS] = min(state[SEEN], FIRST_ROUNDS), 0.0, 0.0
-    summarise(state)
 
 
 @compiled
@@ -97,7 +99,7 @@ def summarise(state: Floats) -> None:
 @compiled
 def stands_out(state: Floats, level: float, error: float, rate: float, alarm: float) -> bool:
     """Whether a fading mean of errors is `alarm` times the variance that noise would give it."""
-    noise = state[DISPERSION] * spread_at(level + error)
+    noise = state[DISPERSION] * spread_at(level + error) * (1.0 + state[CAUTION])
     return bool(error * error > alarm * rate / (2.0 - rate) * noise)
 
 
@@ -108,6 +110,8 @@ def observe(state: Floats, arm: int, loss: float) -> bool:
     swing, trend = state[slot(state, SWING, arm)], state[slot(state, TREND, arm)]
     if doubt == 0.0:
         level, doubt, swing, trend = state[USUAL], FIRST_DOUBT, 0.0, 0.0
+        state[slot(state, HABIT, arm)] = level
+    fade(state, slot(state, HABIT, arm), loss, HABIT_RATE)
     noise, error = state[DISPERSION] * spread_at(level), loss - level
     kept = noise / (noise + doubt)
     level, doubt = loss - kept * error, kept * doubt
@@ -136,14 +140,17 @@ def observe(state: Floats, arm: int, loss: float) -> bool:
 
 
 @compiled
-def age(state: Floats, rounds: float, drift: float) -> None:
-    """Let time pass: levels drift toward the usual loss, doubts grow, and swings die down."""
-    pull, lasting = min(rounds * drift, 1.0), 1.0 / (1.0 + rounds * SWING_FADING)
+def age(state: Floats, rounds: float, pace: float) -> None:
+    """Let time pass: levels drift back, doubts grow, and swings die down."""
+    to_usual = min(rounds * pace * PULL_TO_USUAL, 0.5)
+    to_habit = min(rounds * pace * PULL_TO_HABIT, 0.5)
+    lasting = 1.0 / (1.0 + rounds * SWING_FADING)
     for arm in range(int(state[ARMS])):
         level, doubt = slot(state, LEVEL, arm), slot(state, DOUBT, arm)
         if state[doubt] > 0.0:
             distance = state[USUAL] - state[level]
-            growth = pull * (STEADY_DOUBT + DISTANT_DOUBT * distance * distance)
+            growth = to_usual * (STEADY_DOUBT + DISTANT_DOUBT * distance * distance)
             state[doubt] = min(state[doubt] + growth, 1.0)
-            state[level] += pull * distance
+            excess = max(state[level] - state[slot(state, HABIT, arm)], 0.0)
+            state[level] += to_usual * distance - to_habit * excess
             state[slot(state, SWING, arm)] *= lasting

@@ -2,7 +2,7 @@
 
 import math
 
-from . import exact, nearby, tuning
+from . import exact, nearby, posterior, standings, tuning
 from .draw import draw
 from .jit import merged, shares_of, total_of, weights_of
 from .layout import ARMS, EXACT, NEARBY, SELF_TUNING, TUNED_RATE, UPDATE, Floats, Indices
@@ -13,8 +13,10 @@ from .weights import normalise
 @merged
 def offer(state: Floats, program: Floats) -> None:
     """Set the shares from the class weights."""
-    if program[UPDATE] == SELF_TUNING:
+    if program[TUNED_RATE]:
         tuning.offer(state)
+    elif program[UPDATE] == SELF_TUNING:
+        posterior.offer(state)
     elif program[UPDATE] == NEARBY:
         nearby.offer(state)
     else:
@@ -25,11 +27,14 @@ def offer(state: Floats, program: Floats) -> None:
 def take_stock(state: Floats, program: Floats) -> None:
     """Set the shares of a new state, or of one whose arms have changed."""
     if program[UPDATE] == SELF_TUNING:
-        tuning.take_stock(state)
-    else:
-        if program[UPDATE] == NEARBY:
-            nearby.take_stock(state)
-        offer(state, program)
+        standings.rank(state)
+        if program[TUNED_RATE]:
+            tuning.take_stock(state)
+        else:
+            posterior.take_stock(state)
+    elif program[UPDATE] == NEARBY:
+        nearby.take_stock(state)
+    offer(state, program)
 
 
 @merged
@@ -37,7 +42,11 @@ def learn(state: Floats, program: Floats, arm: int, probability: float, loss: fl
     """Learn one loss. To the self-tuning updates, NaN is a bad outcome of unknown size."""
     rate = 0.0
     if program[UPDATE] == SELF_TUNING:
-        rate = tuning.weigh(state, arm, probability, loss, program[TUNED_RATE] != 0.0)
+        loss, reviewed = standings.record(state, arm, probability, loss)
+        if program[TUNED_RATE]:
+            rate = tuning.weigh(state, arm, loss, reviewed)
+        else:
+            posterior.weigh(state, arm, probability, loss)
     elif program[UPDATE] == EXACT:
         exact.weigh(state, program, arm, probability, loss)
     else:

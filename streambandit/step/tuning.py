@@ -1,199 +1,90 @@
-"""The self-tuning update: the paper's classes and Eq. 22, with another loss estimate.
+"""The self-tuning update under the default prior: fixed share, at a rate that it learns.
 
 It departs from Algorithm 1 in four ways, so Theorem 1 does not cover it:
 
-1. The estimate is the evidence that the played arm is worse than the *leader*, the arm with the
-   best forecast (see `levels`). It is not divided by the arm's probability.
-2. No estimate takes a weight above the top weight, or below the arm's *support*: the part of the
-   top weight that its gap to the leader and its doubt allow.
-3. Under the default prior the switch rate follows how often levels jump, and arms that were not
-   played are kept at their support too. Under any other, only the prior gives them weight.
+1. The estimate is the evidence that the played arm is worse than the leader (see `standings`). It
+   is not divided by the arm's probability.
+2. Every weight is held between the top weight and the part of it that the arm's record supports.
+3. The switch rate follows how often levels jump.
 4. Arms are drawn in proportion to the eighth power of their weight.
-
-What touches every arm's statistics waits for a *review*, every few rounds or at a change of leader.
 """
 
 import math
 
-from . import levels, units
-from .jit import compiled, largest_of, shares_of, summing
-from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, Indices, per_arm
-from .levels import DISPERSION, DOUBT, JUMPS, SEEN, TINY, forecast, slot
-from .weights import normalise, scale_arm, weight_of
+from . import levels, standings
+from .jit import compiled, largest_of, merged, shares_of, summing, total_of, weights_of
+from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, per_arm
+from .levels import DISPERSION, fade, forecast
+from .standings import BEST, LAG, LIKELY, PACE, sharpened, support
 
-TOP, BEST, RUNNER_UP, LAG, SWITCH_RATE, UNREVIEWED = range(levels.NEXT_SLOT, levels.NEXT_SLOT + 6)
+TOP, SWITCH_RATE, UPSETS = range(standings.NEXT_SLOT, standings.NEXT_SLOT + 3)
 
 # docs/self-tuning.md says what each of these trades.
-EVIDENCE, MOST_GAIN, MOST_LOSS = 20.0, 0.9, 10.0
-GAP_WEIGHT = 6.0
-SWITCHING, LEAST_HEADROOM = 0.8, 0.026
-DRIFT, LEAST_JUMPS = 0.025, 2e-5
-LAG_MEMORY, LAG_CAUTION, LAG_SLOWING, LAG_FADING = 1500.0, 90.0, 2.5, 0.001
-REVIEW_ROUNDS, REVIEW_ROUNDS_PER_ARM = 8.0, 0.125
-
-
-@compiled
-def support(state: Floats, arm: int, best: float) -> float:
-    """From 1 for an arm that is untried or as good as `best`, toward 0 for one surely worse."""
-    doubt, gap = state[slot(state, DOUBT, arm)], max(forecast(state, arm) - best, 0.0)
-    return float(doubt / (doubt + GAP_WEIGHT * gap * gap)) if doubt > 0.0 else 1.0
-
-
-@compiled
-def rank(state: Floats) -> None:
-    """Find the leader, and the two best forecasts."""
-    leader, best, runner_up = -1, 2.0 * units.WORST, 2.0 * units.WORST
-    for arm in range(int(state[ARMS])):
-        expected = forecast(state, arm)
-        if expected < runner_up and state[slot(state, DOUBT, arm)] > 0.0:
-            runner_up = max(best, expected)
-            if expected < best:
-                leader, best = arm, expected
-    state[LEADER], state[BEST], state[RUNNER_UP] = leader + 1, best, runner_up
+EVIDENCE, MOST_GAIN, MOST_LOSS = 20.0, 0.55, 10.0
+SWITCHING, LEAST_HEADROOM, LEAST_SWITCHING = 0.45, 0.02, 0.0012
+LAG_RESTRAINT, LAG_FADING = 100.0, 0.005
+UPSET_RATE, UPSET_ALARM, UPSET_SPREAD = 0.001, 0.02, 100.0
 
 
 @compiled
 def lift(state: Floats, fading: float) -> None:
     """Fade every weight against the top, but to no less than its support."""
-    for arm in range(int(state[ARMS])):
-        least = state[TOP] * support(state, arm, state[BEST])
-        scale_arm(state, arm, max(fading, least / weight_of(state, arm)))
+    weights = weights_of(state)
+    for arm in range(len(weights)):
+        weights[arm] = max(fading * weights[arm], state[TOP] * support(state, arm, state[BEST]))
 
 
-@compiled
-def review(state: Floats) -> float:
-    """Age and rank all arms, and set the switch rate. Return how far weights should fade."""
-    rounds, state[UNREVIEWED] = state[UNREVIEWED], 0.0
-    # Looking around costs in proportion to its pace, and a missed change inversely so.
-    pace = math.sqrt(state[JUMPS] + LEAST_JUMPS)
-    levels.summarise(state)
-    levels.age(state, rounds, DRIFT * pace)
-    rank(state)
+@merged
+def switch_rate(state: Floats) -> float:
+    # A leader near the lowest loss ever seen leaves little for another arm to gain.
     headroom = min(max(state[BEST], 0.0), 1.0) + LEAST_HEADROOM
-    rate = SWITCHING * pace * headroom / (1.0 + LAG_SLOWING * state[LAG])
-    state[SWITCH_RATE] = min(rate * state[TOP] * (1.0 - 1.0 / state[ARMS]), 0.25)
-    return float(1.0 / (1.0 + rounds * LAG_FADING * state[LAG]))
+    rate = LEAST_SWITCHING + SWITCHING * state[PACE] * headroom
+    # The prior spreads a part of all weight, and the rule counts in parts of the top weight.
+    return float(min(rate * state[TOP], 1.0) * (1.0 - 1.0 / state[ARMS]))
 
 
 @compiled
-def track_lag(state: Floats, arm: int, then: float) -> None:
-    """Losses are late as far as their arms' probabilities have moved since they were played.
-
-    Only rises count, because a draw among few eligible arms looks like a fall.
-    """
-    now = shares_of(state)[arm] / state[SHARE_TOTAL]
-    rise = max(now - then, 0.0)
-    lag = 2.0 * rise / (now * (1.0 - now) + then * (1.0 - then) + rise + 1e-4)
-    levels.fade(state, LAG, lag, 1.0 / min(state[SEEN] + 3.0, LAG_MEMORY))
-
-
-@compiled
-def on_scale(state: Floats, loss: float) -> float:
-    """Put a loss on the unit scale, and keep what is known in step with that scale."""
-    low, high = state[units.LOW], state[units.HIGH]
-    scaled = units.admit(state, loss, state[SEEN])
-    first_scale = low == high and state[units.LOW] < state[units.HIGH]
-    if first_scale or state[SEEN] == 0.0:
-        levels.forget(state)
-        lift(state, 1.0)
-    elif low < high and (low != state[units.LOW] or high != state[units.HIGH]):
-        levels.rescale(state, low, high)
-    else:
-        return scaled
-    rank(state)
-    return scaled
-
-
-@compiled
-def weigh(state: Floats, arm: int, probability: float, loss: float, tuned: bool = False) -> float:
-    """Scale the arm's classes by its loss (NaN for a bad outcome), and return a switch rate."""
-    loss = on_scale(state, loss)
-    track_lag(state, arm, probability)
-    jumped = levels.observe(state, arm, loss)
-
-    expected, leads = forecast(state, arm), state[LEADER] == arm + 1
-    if leads:
-        state[BEST] = expected
-    else:
-        state[RUNNER_UP] = min(state[RUNNER_UP], expected)
-    state[UNREVIEWED] += 1.0
-    patience = min(REVIEW_ROUNDS + REVIEW_ROUNDS_PER_ARM * state[ARMS], 0.125 * state[SEEN])
-    due = jumped or state[RUNNER_UP] < state[BEST] or state[UNREVIEWED] >= patience
-    fading = review(state) if due else 1.0
-    if due and tuned:
-        lift(state, fading)
-
-    weight, best = weight_of(state, arm), state[BEST]
-    wanted = state[TOP]
+def weigh(state: Floats, arm: int, loss: float, reviewed: float) -> float:
+    """Scale the arm's weight by a loss that `standings` has recorded, and return a switch rate."""
+    # If unlikely choices do better than likely ones, something plays against us: spread the bets.
+    share = shares_of(state)[arm]
+    fade(state, UPSETS, (1.0 - share / state[SHARE_TOTAL]) * (state[LIKELY] - loss), UPSET_RATE)
+    fade(state, LIKELY, loss, 0.1 * min(share, 1.0))
+    if reviewed:
+        lift(state, 1.0 / (1.0 + reviewed * LAG_FADING * state[LAG]))
+        state[SWITCH_RATE] = switch_rate(state)
     if state[LEADER] != arm + 1:
-        noise = state[DISPERSION] * levels.spread_at(best) + TINY
+        weights, best = weights_of(state), state[BEST]
+        noise = state[DISPERSION] * levels.spread_at(best)
         estimate = EVIDENCE * (forecast(state, arm) - best) * (loss - best) / noise
-        # With late losses one lucky outcome would draw a crowd before the next could stop it.
-        most_gain = MOST_GAIN / (1.0 + LAG_CAUTION * state[LAG])
-        earned = weight * math.exp(-min(max(estimate, -most_gain), MOST_LOSS))
-        wanted = min(max(earned, wanted * support(state, arm, best)), wanted)
-    scale_arm(state, arm, wanted / weight)
+        most_gain = MOST_GAIN / (1.0 + LAG_RESTRAINT * state[LAG])
+        earned = weights[arm] * math.exp(-min(max(estimate, -most_gain), MOST_LOSS))
+        weights[arm] = min(max(earned, state[TOP] * support(state, arm, best)), state[TOP])
     return float(state[SWITCH_RATE])
 
 
-@compiled
-def sharpened(weight: float) -> float:
-    """The share of an arm that has this part of the top weight."""
-    return (((weight + 1e-12) ** 2) ** 2) ** 2
-
-
 @summing
-def sharpen(shares: Floats, scale: float) -> float:
-    total = 0.0
-    for arm in range(len(shares)):
-        shares[arm] = share = sharpened(scale * shares[arm])
-        total += share
-    return total
-
-
-@compiled
 def offer(state: Floats) -> None:
-    """Set the shares from which arms are drawn."""
-    normalise(state)
-    state[TOP] = largest_of(shares_of(state))
-    state[SHARE_TOTAL] = sharpen(shares_of(state), 1.0 / state[TOP])
+    """Make the weights sum to one, and set the shares from which arms are drawn."""
+    weights, shares = weights_of(state), shares_of(state)
+    to_sum, largest, total = 1.0 / total_of(weights), largest_of(weights), 0.0
+    to_top, spread = 1.0 / largest, UPSET_SPREAD * max(state[UPSETS] - UPSET_ALARM, 0.0)
+    for arm in range(len(shares)):
+        shares[arm] = share = sharpened(to_top * weights[arm]) + spread
+        weights[arm] *= to_sum
+        total += share
+    state[TOP], state[SHARE_TOTAL] = largest * to_sum, total
 
 
-@compiled
+@merged
 def take_stock(state: Floats) -> None:
     """Start on a new list of arms: the leader may be gone, and new arms must be tried."""
-    offer(state)
-    rank(state)
+    state[TOP] = largest_of(weights_of(state))
     lift(state, 1.0)
-    offer(state)
 
 
 def outlook(state: Floats) -> tuple[list[float], list[float]]:
-    """Each arm's forecast and doubt, from which routers work out `share_beside` themselves."""
-    statistics = per_arm(state)[1:]
-    forecasts = statistics[levels.LEVEL] + state[levels.PERSISTENCE] * statistics[levels.SWING]
-    return forecasts.tolist(), (statistics[DOUBT] / GAP_WEIGHT).tolist()
-
-
-@compiled
-def stand_in(state: Floats, eligible: Indices) -> float:
-    """The best eligible forecast if the leader is not eligible. Otherwise, infinity."""
-    best = math.inf
-    if state[LEADER] == 0.0:
-        return best
-    for arm in eligible:
-        if state[LEADER] == arm + 1:
-            return math.inf
-        if state[slot(state, DOUBT, arm)] > 0.0:
-            best = min(best, forecast(state, arm))
-    return best
-
-
-@compiled
-def share_beside(state: Floats, arm: int, best: float) -> float:
-    """An arm's share, raised to its support against a `stand_in`.
-
-    Weights alone would send a retry to the arm that has waited longest, not to the second best.
-    """
-    share = float(shares_of(state)[arm])
-    return share if best == math.inf else max(share, sharpened(support(state, arm, best)))
+    """Each arm's forecast and doubt, from which routers work out `standings.share_beside`."""
+    level, doubt, swing = per_arm(state)[1:][[levels.LEVEL, levels.DOUBT, levels.SWING]]
+    forecasts = level + state[levels.PERSISTENCE] * swing + state[levels.CAUTION] * doubt**0.5
+    return forecasts.tolist(), (doubt / standings.GAP_WEIGHT).tolist()

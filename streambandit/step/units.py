@@ -2,8 +2,9 @@
 
 The range widens only by a fraction per loss, so one wild value counts as a plainly bad (or good)
 one, while values that recur are soon taken at their real size. It narrows to the extremes of the
-last two blocks of losses. Blocks start short, so that a wild first loss is soon forgotten, and
-count only losses that differ from the one before, so that rare events are not.
+last two blocks of losses. Blocks start short, so that a wild first loss is soon forgotten. A
+loss counts toward a block only if it differs from the one before, so that rare events are kept in
+mind, and hardly at all if its arm was a sure choice, so that the other arms' losses are.
 """
 
 import math
@@ -19,12 +20,13 @@ REACH = 0.25
 # This, over the losses seen, is added to the reach: the first few say little about the range.
 EARLY_REACH = 8.0
 # Longer blocks remember rarer extremes, and take longer to forget a storm.
-FIRST_BLOCK, LONGEST_BLOCK = 4.0, 2048.0
+FIRST_BLOCK, LONGEST_BLOCK = 4.0, 1024.0
+SURE_COUNT = 0.02
 WORST = 1.0 + REACH
 
 
 @compiled
-def admit(state: Floats, loss: float, seen: float) -> float:
+def admit(state: Floats, loss: float, probability: float, seen: float) -> float:
     """Fit the range to a loss, and return the loss on the new scale. NaN is the worst outcome."""
     if math.isnan(loss):
         return WORST
@@ -40,7 +42,8 @@ def admit(state: Floats, loss: float, seen: float) -> float:
             loss = min(max(loss, low - reach), high + reach)
         state[LOW], state[HIGH] = min(low, loss), max(high, loss)
     state[BLOCK_LOW], state[BLOCK_HIGH] = min(state[BLOCK_LOW], loss), max(state[BLOCK_HIGH], loss)
-    state[CHANGES] += loss != state[LAST]
+    if loss != state[LAST]:
+        state[CHANGES] += 1.0 - probability + SURE_COUNT
     state[LAST] = loss
     if state[CHANGES] >= state[BLOCK]:
         state[LOW] = min(state[BLOCK_LOW], state[OLD_LOW])
@@ -50,3 +53,10 @@ def admit(state: Floats, loss: float, seen: float) -> float:
         state[CHANGES], state[BLOCK] = 0.0, min(2.0 * state[BLOCK], LONGEST_BLOCK)
     span = state[HIGH] - state[LOW]
     return float((loss - state[LOW]) / span) if span > 0.0 else 0.5
+
+
+@compiled
+def carry(state: Floats, at: int, old_low: float, old_high: float) -> None:
+    """Move a saved loss from the scale of a former range to the present one."""
+    above_low = old_low - state[LOW] + state[at] * (old_high - old_low)
+    state[at] = min(max(above_low / (state[HIGH] - state[LOW]), 0.0), WORST)
