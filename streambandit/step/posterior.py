@@ -23,6 +23,7 @@ LEAST_CONTRAST, MOST_CONTRAST = 0.14, 3.0
 TOLERANCE, MOST_TOLERANCE = 0.73, 1.0
 RECORD_TRUST = 0.65
 MOST_GAIN, MOST_LOSS = 1.3, 7.0
+SOFTNESS = 0.5
 MEMORY, GAP_FADING = 380.0, 0.001
 
 
@@ -51,14 +52,14 @@ def weigh(state: Floats, arm: int, probability: float, loss: float) -> None:
 
 @summing
 def offer(state: Floats) -> None:
-    """Draw arms in proportion to the square of their weight."""
+    """Draw arms by a blend of their weight and its square."""
     normalise(state)
     shares = shares_of(state)
     to_top, total = 1.0 / largest_of(shares), 0.0
     for arm in range(len(shares)):
         part = to_top * shares[arm]
-        shares[arm] = part * part
-        total += part * part
+        shares[arm] = share = part * (part + SOFTNESS) / (1.0 + SOFTNESS)
+        total += share
     state[SHARE_TOTAL] = total
 
 
