@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import signal
 import threading
 import time
 from collections import Counter
@@ -60,7 +61,7 @@ class Traffic(threading.Thread):
         def answered():
             assert self.is_alive(), "the traffic has failed"
             for worker in self.app.workers:
-                assert (worker.poll() or 0) <= 0, worker.log
+                assert worker.poll() in (None, 0, -signal.SIGKILL), worker.log
             return self.answered >= wanted
 
         wait_for(answered, "decisions to flow", seconds)

@@ -4,6 +4,7 @@ Its arguments are its stream and Kafka settings as JSON. A line "SIGNAL STEP" on
 sets the trap, which springs in the next transaction that carries decisions.
 """
 
+import faulthandler
 import json
 import logging
 import os
@@ -60,8 +61,9 @@ class Trap:
 
 
 def main():
+    faulthandler.enable()
     logging.basicConfig(level="INFO", format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    logging.getLogger("kafka").setLevel("WARNING")
+    logging.getLogger("kafka").setLevel("CRITICAL")
     trap, commit = Trap(), tenure.commit
 
     def trapped_commit(writer, outputs, kafka, assignment, shards, policy_keys):

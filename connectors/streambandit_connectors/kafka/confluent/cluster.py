@@ -1,23 +1,26 @@
-"""`Client` on confluent-kafka."""
+"""`Client` on confluent-kafka.
+
+What a running worker asks is asked through a consumer. When brokers come and go, the admin client
+can spin on a dead address, lose its coordinator for good, or crash the process. So one is opened
+only for the rare calls that need it.
+"""
 
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import wait
-from typing import Any
+from typing import Any, TypeVar
 
 from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    OFFSET_INVALID,
+    Consumer,
     ConsumerGroupTopicPartitions,
-    IsolationLevel,
-    TopicCollection,
+    KafkaException,
     TopicPartition,
 )
 from confluent_kafka import KafkaError as Code
-from confluent_kafka.admin import (  # type: ignore[attr-defined]
-    AdminClient,
-    ConfigResource,
-    OffsetSpec,
-)
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from ..client import Committed, KafkaError, Member, Place, Reader, Writer
@@ -27,7 +30,9 @@ from .consumers import ConfluentMember, ConfluentReader
 from .opening import open_client, translate, translated
 from .writer import ConfluentWriter
 
-# What a broker says of a topic that is seconds old, or whose leader has just moved.
+T = TypeVar("T")
+
+# What is said of a topic that is seconds old, or while a leader or coordinator moves.
 _PASSING = (
     Code.UNKNOWN_TOPIC_OR_PART,
     Code.LEADER_NOT_AVAILABLE,
@@ -38,70 +43,81 @@ _PASSING = (
     Code.COORDINATOR_LOAD_IN_PROGRESS,
     Code.COORDINATOR_NOT_AVAILABLE,
     Code.NOT_COORDINATOR,
+    Code._UNKNOWN_PARTITION,
+    Code._ALL_BROKERS_DOWN,
     Code._TRANSPORT,
+    Code._TIMED_OUT,
 )
+# The first wait for a connection. It doubles, and between waits we look for a refusal.
+_FIRST_WAIT = 0.25
 
 
 class ConfluentClient:
     def __init__(self, settings: KafkaSettings) -> None:
-        self._settings = settings
-        self._group = settings.name
-        complaints: deque[Any] = deque(maxlen=16)
-        self._admin = open_client(AdminClient, settings, {"error_cb": complaints.append})
-        answer = self._admin.describe_cluster(request_timeout=settings.timeout)
-        while not wait([answer], 0.05).done:
-            self._admin.poll(0)
-            for complaint in complaints:
-                if isinstance(refusal := translate("connect", complaint), PermissionError):
-                    self.close()
-                    raise refusal
-        if answer.exception():
+        self._settings, self._group, self._timeout = settings, settings.name, settings.timeout
+        self._complaints: deque[Any] = deque(maxlen=16)
+        config = {
+            "group.id": self._group,
+            "enable.auto.commit": False,
+            "isolation.level": "read_uncommitted",  # For high watermarks. It reads no records.
+            "error_cb": self._complaints.append,
+        }
+        self._consumer = open_client(Consumer, settings, config)
+        try:
+            self._await_connection()
+        except BaseException:
             self.close()
-            causes = [c.str() for c in complaints if c.code() != Code._ALL_BROKERS_DOWN]
-            raise KafkaError(unreachable(settings, causes))
+            raise
 
     def partition_counts(self, topics: Collection[str]) -> dict[str, int]:
-        wanted = TopicCollection(list(topics))
-        found = self._ask(
-            "describe topics", AdminClient.describe_topics, wanted, skip=Code.UNKNOWN_TOPIC_OR_PART
-        )
-        return {topic: len(description.partitions) for topic, description in found.items()}
+        def count() -> dict[str, int]:
+            counts = {}
+            for name in topics:
+                topic = self._consumer.list_topics(name, self._timeout).topics[name]
+                if topic.error is None:
+                    counts[name] = len(topic.partitions)
+                elif topic.error.code() != Code.UNKNOWN_TOPIC_OR_PART:
+                    raise KafkaException(topic.error)
+            return counts
+
+        return self._retried("describe topics", count)
 
     def create_topic(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         copies = self._settings.replication_factor or -1
-        wanted = [NewTopic(topic, partitions, copies, config=dict(config))]
-        create = AdminClient.create_topics
-        self._ask(f"create topic {topic}", create, wanted, skip=Code.TOPIC_ALREADY_EXISTS)
+        wanted = NewTopic(topic, partitions, copies, config=dict(config))
+        create, exists = AdminClient.create_topics, Code.TOPIC_ALREADY_EXISTS
+        self._administer(f"create topic {topic}", create, wanted, harmless=exists)
 
     def topic_config(self, topic: str) -> dict[str, str]:
-        wanted = [ConfigResource("topic", topic)]
-        action = f"read the settings of topic {topic}"
-        (found,) = self._ask(action, AdminClient.describe_configs, wanted).values()
+        action, wanted = f"read the settings of topic {topic}", ConfigResource("topic", topic)
+        found = self._administer(action, AdminClient.describe_configs, wanted)
         return {name: entry.value for name, entry in found.items()}
 
     def first_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+        return self._offsets(places, OFFSET_BEGINNING)
 
     def end_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        return self._offsets(places, OFFSET_END)
 
     def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
-        partitions = [TopicPartition(*place) for place in places]
-        found = self._group_offsets("read", AdminClient.list_consumer_group_offsets, partitions)
+        found = self._look_up("read offsets", self._consumer.committed, places)
         return {
-            Place(saved.topic, saved.partition): Committed(saved.offset, saved.metadata or "")
-            for saved in found
+            place: Committed(saved.offset, saved.metadata or "")
+            for place, saved in found.items()
             if saved.offset >= 0
         }
 
     def set_committed(self, offsets: Mapping[Place, int]) -> None:
         partitions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
-        self._group_offsets("set", AdminClient.alter_consumer_group_offsets, partitions)
+        wanted = ConsumerGroupTopicPartitions(self._group, partitions)
+        answer = self._administer("set offsets", AdminClient.alter_consumer_group_offsets, wanted)
+        with translated("set offsets"):
+            _checked(answer.topic_partitions)
 
     def member_count(self) -> int:
-        describe = AdminClient.describe_consumer_groups
-        groups = self._ask("list workers", describe, [self._group], skip=Code.GROUP_ID_NOT_FOUND)
-        return sum(len(group.members) for group in groups.values())
+        describe, missing = AdminClient.describe_consumer_groups, Code.GROUP_ID_NOT_FOUND
+        group = self._administer("list workers", describe, self._group, harmless=missing)
+        return len(group.members) if group else 0
 
     def reader(self, wait: float = 0.5) -> Reader:
         return ConfluentReader(self._settings, wait)
@@ -113,38 +129,67 @@ class ConfluentClient:
         return ConfluentMember(self._settings, topic)
 
     def close(self) -> None:
-        self._admin = None
+        self._consumer.close()
 
-    def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
-        wanted = {TopicPartition(*place): which for place in places}
-        level = IsolationLevel.READ_UNCOMMITTED
-        found = self._ask("list offsets", AdminClient.list_offsets, wanted, isolation_level=level)
-        return {Place(at.topic, at.partition): entry.offset for at, entry in found.items()}
+    def _await_connection(self) -> None:
+        deadline, wait = time.monotonic() + self._timeout, _FIRST_WAIT
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                self._consumer.list_topics(self._settings.events_topic, min(wait, left))
+                return
+            except KafkaException:
+                wait *= 2
+            self._consumer.poll(0.01)
+            for complaint in self._complaints:
+                if isinstance(refusal := translate("connect", complaint), PermissionError):
+                    raise refusal
+        causes = [c.str() for c in self._complaints if c.code() != Code._ALL_BROKERS_DOWN]
+        raise KafkaError(unreachable(self._settings, causes))
 
-    def _group_offsets(self, verb: str, call: Callable[..., Any], partitions: list[Any]) -> Any:
-        wanted = [ConsumerGroupTopicPartitions(self._group, partitions)]
-        found = self._ask(f"{verb} offsets", call, wanted)[self._group].topic_partitions
-        for partition in found:
-            if partition.error:
-                raise translate(f"{verb} offsets", partition.error)
-        return found
+    def _offsets(self, places: Collection[Place], which: int) -> dict[Place, int]:
+        found = self._look_up("list offsets", self._consumer.offsets_for_times, places, which)
+        return {place: entry.offset for place, entry in found.items()}
 
-    def _ask(
-        self, action: str, call: Callable[..., Any], wanted: Any, skip: int = 0, **options: Any
-    ) -> dict[Any, Any]:
-        """The results of an admin call, without those that failed with the code `skip`."""
-        timeout = self._settings.timeout
-        deadline = time.monotonic() + timeout
+    def _look_up(
+        self,
+        action: str,
+        call: Callable[..., Any],
+        places: Collection[Place],
+        offset: int = OFFSET_INVALID,
+    ) -> dict[Place, Any]:
+        wanted = [TopicPartition(*place, offset) for place in places]
+        return (
+            self._retried(action, lambda: _checked(call(wanted, self._timeout))) if wanted else {}
+        )
+
+    def _administer(
+        self, action: str, call: Callable[..., Any], wanted: Any, harmless: int | None = None
+    ) -> Any:
+        """The result of an admin call on one item, or None if it fails with the code `harmless`."""
+
+        def ask() -> Any:
+            admin = open_client(AdminClient, self._settings, {})
+            (future,) = call(admin, [wanted], request_timeout=self._timeout).values()
+            error = future.exception()
+            return None if error and error.args[0].code() == harmless else future.result()
+
+        return self._retried(action, ask)
+
+    def _retried(self, action: str, call: Callable[[], T]) -> T:
+        deadline = time.monotonic() + self._timeout
         with translated(action):
             while True:
-                futures = call(self._admin, wanted, request_timeout=timeout, **options)
-                failures = {item: future.exception() for item, future in futures.items()}
-                self._admin.poll(0)  # Hands on its log lines, which would pile up.
-                serious = [e for e in failures.values() if e and e.args[0].code() != skip]
-                if not serious:
-                    return {item: futures[item].result() for item in futures if not failures[item]}
-                # After a broker restart, an admin client may never find the coordinator again.
-                self._admin = open_client(AdminClient, self._settings, {})
-                if serious[0].args[0].code() not in _PASSING or time.monotonic() > deadline:
-                    raise serious[0]
+                self._consumer.poll(0)  # Hands on its log lines, which would pile up.
+                try:
+                    return call()
+                except KafkaException as error:
+                    if error.args[0].code() not in _PASSING or time.monotonic() > deadline:
+                        raise
                 time.sleep(0.1)
+
+
+def _checked(partitions: list[Any]) -> dict[Place, Any]:
+    for partition in partitions:
+        if partition.error:
+            raise KafkaException(partition.error)
+    return {Place(partition.topic, partition.partition): partition for partition in partitions}
