@@ -9,9 +9,8 @@ import argparse
 from contextlib import ExitStack
 from functools import cache
 
-import kafka_speed
 from kafka_rig.cluster import servers_or_new
-from timing import embedded, library, router
+from timing import embedded, kafka, library, router
 
 PARTS = {
     "library": library.calls,
@@ -20,7 +19,7 @@ PARTS = {
     "size": embedded.size,
     "start": embedded.start,
 }
-KAFKA_PARTS = {"router": router.calls, **kafka_speed.PARTS}
+KAFKA_PARTS = {"router": router.calls, **kafka.PARTS}
 
 if __name__ == "__main__":
     known = [*PARTS, *KAFKA_PARTS]

@@ -1,12 +1,9 @@
-"""The Kafka worker's speed, as a Markdown table. It needs Linux, and an idle machine.
-
-    python benchmarks/kafka_speed.py [PART ...]
+"""The Kafka worker beside Quix Streams, and its latency, restore and failover.
 
 Workers are `streambandit run` with default settings and ten arms. The broker, the workers and
 the load all share the machine.
 """
 
-import argparse
 import functools
 import json
 import os
@@ -17,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from kafka_rig import backlog
 from kafka_rig.app import CLIENTS, App
-from kafka_rig.cluster import Cluster, servers_or_new
 from kafka_rig.traffic import counts_of
-from timing import at_most, faster
+
+from . import at_most, faster
 
 EVENTS = 400_000
 TARGETS = {"kafka-python": 2, "confluent": 6}
@@ -28,7 +25,7 @@ SHAPES = [(1, 1), (100, 1), (100, 2), (100_000, 1), (100_000, 2)]
 
 
 @functools.cache
-def _cost(servers, client, keys=100, workers=1, batched=False):
+def _cost(servers, client, keys, workers, batched=False):
     with backlog.new_app(servers, client) as app:
         cost = backlog.our_cost(app, EVENTS, keys, workers, batched)
         assert counts_of(app)["losses"] >= EVENTS // 2
@@ -37,7 +34,7 @@ def _cost(servers, client, keys=100, workers=1, batched=False):
 
 def _warm_up(servers):
     """Let the broker's compiler settle, so that the first figure does not pay for it."""
-    _cost(servers, "confluent", keys=10)
+    _cost(servers, "confluent", 10, 1)
 
 
 def throughput(servers):
@@ -50,7 +47,7 @@ def throughput(servers):
             ours = _cost(servers, client, keys, workers)
             yield faster(f"Kafka event on {client}, {shape}", ours, peer, target)
             if (keys, workers) == (100, 1):
-                ours = _cost(servers, client, batched=True)
+                ours = _cost(servers, client, keys, workers, batched=True)
                 yield faster("The same, about 130 events a record", ours, peer, target)
 
 
@@ -141,24 +138,3 @@ def failover(servers):
 
 
 PARTS = {part.__name__: part for part in (throughput, latency, restore, failover)}
-
-
-def rows():
-    """Every part, on a broker of its own."""
-    with Cluster(timed=True) as cluster:
-        for part in PARTS.values():
-            yield from part(cluster.servers)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all if left out")
-    parser.add_argument("--kafka", metavar="HOST:PORT", help="by default, a throwaway broker")
-    given = parser.parse_args()
-    if unknown := set(given.parts) - set(PARTS):
-        parser.error(f"unknown part {unknown.pop()!r}")
-    print("| What | Ours | Peer | Result | Target |\n| --- | --: | --: | --: | --: |")
-    with servers_or_new(given.kafka) as servers:
-        for name in given.parts or PARTS:
-            for row in PARTS[name](servers):
-                print(row, flush=True)
