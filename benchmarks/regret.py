@@ -67,7 +67,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--traces", type=Path, help="a folder of recorded tables")
     parser.add_argument("--plot", type=Path, help="where to write the picture")
-    parser.add_argument("--draws", type=int, default=5, help="draws of each family")
+    parser.add_argument("--draws", type=int, default=4, help="draws of each family")
     options = parser.parse_args()
 
     suites, everything = {"Fitted kinds": FITTED, "Held-out kinds": HELD_OUT}, {}
@@ -81,7 +81,7 @@ def main():
     if options.plot:
         plot(everything, options.plot)
 
-    table = measure({name: make for name, (make, _) in PUBLISHED.items()}, 4 * options.draws)
+    table = measure({name: make for name, (make, _) in PUBLISHED.items()}, 5 * options.draws)
     rows = [[name, *cells([*row, PUBLISHED[name][1]])] for name, row in table.items()]
     show(["Besson", *PLAYERS, "Published"], rows)
     rows = [[name, *cells(paid, ".3f")] for name, *paid in regret_stress.opponents()]

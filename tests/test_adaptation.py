@@ -199,7 +199,8 @@ def test_a_prior_that_is_right_beats_the_default_and_a_wrong_one_still_learns(pr
 
     expected = np.arange(20_000) // spell % arms
     assert regret(expected, prior) < 0.6 * regret(expected, None)
-    assert regret(-(np.arange(20_000) // 4111) % arms, prior) < 0.5
+    # Spells 13 times too long, in the wrong order. Uniform play is wrong 1 - 1/arms of the time.
+    assert regret(-(np.arange(20_000) // 4111) % arms, prior) < 0.8 * (1 - 1 / arms)
 
 
 ROUNDS = np.arange(20_000)

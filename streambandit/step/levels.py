@@ -18,17 +18,17 @@ SEEN, USUAL, NOISE, DISPERSION, ECHO = range(units.NEXT_SLOT, units.NEXT_SLOT + 
 SWINGS, PERSISTENCE, JUMPS, CAUTION, NEXT_SLOT = range(units.NEXT_SLOT + 5, units.NEXT_SLOT + 10)
 
 # docs/self-tuning.md says what each of these trades.
-FIRST_DOUBT = 0.12
-EDGE_NOISE = 0.17
+FIRST_DOUBT = 0.09
+EDGE_NOISE = 0.14
 NOISE_MEMORY = 8000.0
-SWING_RATE, SWING_ALARM, SWING_FADING = 0.075, 27.0, 0.008
-TREND_RATE, TREND_ALARM = 0.011, 17.5
-JUMP_DOUBT = 0.35
-JUMP_MEMORY, FIRST_JUMPS, FIRST_ROUNDS = 2800.0, 0.2, 45.0
-ECHO_RATE, ECHO_TRUST = 0.00025, 0.7
-HABIT_RATE = 0.014
-PULL_TO_USUAL, PULL_TO_HABIT = 0.011, 0.1
-STEADY_DOUBT, DISTANT_DOUBT = 0.0003, 1.2
+SWING_RATE, SWING_ALARM, SWING_FADING = 0.09, 26.0, 0.006
+TREND_RATE, TREND_ALARM = 0.01, 18.0
+JUMP_DOUBT = 0.4
+JUMP_MEMORY, FIRST_JUMPS, FIRST_ROUNDS = 3500.0, 0.17, 35.0
+ECHO_RATE, ECHO_TRUST = 0.00025, 0.75
+HABIT_RATE = 0.015
+PULL_TO_USUAL, PULL_PER_NOISE, PULL_TO_HABIT = 0.01, 0.06, 0.11
+STEADY_DOUBT, DISTANT_DOUBT = 0.00025, 1.4
 
 # Keeps variances above zero, and fading means out of the slow subnormal numbers.
 TINY = 1e-14
@@ -142,7 +142,7 @@ def observe(state: Floats, arm: int, loss: float) -> bool:
 @compiled
 def age(state: Floats, rounds: float, pace: float) -> None:
     """Let time pass: levels drift back, doubts grow, and swings die down."""
-    to_usual = min(rounds * pace * PULL_TO_USUAL, 0.5)
+    to_usual = min(rounds * pace * (PULL_TO_USUAL + PULL_PER_NOISE * state[NOISE]), 0.5)
     to_habit = min(rounds * pace * PULL_TO_HABIT, 0.5)
     lasting = 1.0 / (1.0 + rounds * SWING_FADING)
     for arm in range(int(state[ARMS])):

@@ -20,8 +20,8 @@ from .standings import BEST, LAG, LIKELY, PACE, sharpened, support
 TOP, SWITCH_RATE, UPSETS = range(standings.NEXT_SLOT, standings.NEXT_SLOT + 3)
 
 # docs/self-tuning.md says what each of these trades.
-EVIDENCE, MOST_GAIN, MOST_LOSS = 20.0, 0.55, 10.0
-SWITCHING, LEAST_HEADROOM, LEAST_SWITCHING = 0.45, 0.02, 0.0012
+EVIDENCE, MOST_GAIN, MOST_LOSS = 25.0, 0.65, 7.0
+SWITCHING, LEAST_HEADROOM, LEAST_SWITCHING = 0.4, 0.015, 0.0013
 LAG_RESTRAINT, LAG_FADING = 100.0, 0.005
 UPSET_RATE, UPSET_ALARM, UPSET_SPREAD = 0.001, 0.02, 100.0
 
@@ -68,7 +68,9 @@ def offer(state: Floats) -> None:
     """Make the weights sum to one, and set the shares from which arms are drawn."""
     weights, shares = weights_of(state), shares_of(state)
     to_sum, largest, total = 1.0 / total_of(weights), largest_of(weights), 0.0
-    to_top, spread = 1.0 / largest, UPSET_SPREAD * max(state[UPSETS] - UPSET_ALARM, 0.0)
+    to_top = 1.0 / largest
+    # Late losses cause upsets too, with no opponent.
+    spread = UPSET_SPREAD * max(state[UPSETS] - UPSET_ALARM - state[LAG], 0.0)
     for arm in range(len(shares)):
         shares[arm] = share = sharpened(to_top * weights[arm]) + spread
         weights[arm] *= to_sum

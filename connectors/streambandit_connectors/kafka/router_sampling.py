@@ -76,7 +76,7 @@ class Wheel:
 
 
 def _raised(weights: list[float], places: list[int], fallback: _Fallback) -> list[float]:
-    """The weights as a worker has them without the leader (`step.tuning.share_beside`)."""
+    """The weights as a worker has them without the leader (`step.standings.share_beside`)."""
     forecasts, doubts = fallback.forecasts, fallback.doubts
     best = min((forecasts[place] for place in places if doubts[place]), default=None)
     if best is None:
