@@ -138,7 +138,7 @@ class SwitchingBandit(Learner, base.Estimator):
         program = self.model.program
         plain = arm is None and self._open_calls == 1 and position.__class__ is int
         if plain and position >= 0 and program is not None:
-            step.learn(self.state, program, position, probability, y)
+            self._step.learn(self.state, program, position, probability, y)
             self._open_calls = 0
         else:
             self.learn_many(None, [y], None if arm is None else [arm])
@@ -174,7 +174,7 @@ class SwitchingBandit(Learner, base.Estimator):
             kept = positions != _REMOVED
             positions, probabilities, losses = positions[kept], probabilities[kept], losses[kept]
         if self.model.program is not None:
-            step.learn_many(self.state, self.model.program, positions, probabilities, losses)
+            self._step.learn_many(self.state, self.model.program, positions, probabilities, losses)
         else:
             trial = Learner.from_state(self.model, self.state)  # The prior may fail midway.
             for position, probability, loss in zip(positions, probabilities, losses, strict=True):
@@ -234,7 +234,7 @@ class SwitchingBandit(Learner, base.Estimator):
         return bandit
 
     def __getstate__(self) -> dict[str, Any]:
-        saved = {"model", "state", "seed", "_predicted", "_open_calls"}
+        saved = {"model", "state", "seed", "_step", "_predicted", "_open_calls"}
         rest = {name: value for name, value in vars(self).items() if name not in saved}
         return {**rest, "checkpoint": self.to_bytes(), "prior": self.prior}
 

@@ -87,9 +87,10 @@ class Learner:
     def _start(self, model: Model, seed: int) -> None:
         self._hold(model, model.first_state())
         self.state[layout.SEED] = seed
-        self._offer()
+        self._step.take_stock(self.state)
 
     def _hold(self, model: Model, state: Floats) -> None:
+        self._step = step.step_for(*model.variant)
         self.model, self.state = model, state
         self._min_share = model.options.min_share
         self._lowest, self._highest = model.options.loss_limits
@@ -119,7 +120,7 @@ class Learner:
         model, probability = self.model, decision.probability
         position = model.index.get(decision.arm)
         if position is not None and 0.0 < probability <= 1.0 and model.program is not None:
-            step.learn(self.state, model.program, position, probability, loss)
+            self._step.learn(self.state, model.program, position, probability, loss)
         else:
             self._learn(decision, loss)
 
@@ -140,20 +141,21 @@ class Learner:
 
     def _learn_at(self, position: int, probability: float, loss: float) -> None:
         if self.model.program is not None:
-            step.learn(self.state, self.model.program, position, probability, loss)
+            self._step.learn(self.state, self.model.program, position, probability, loss)
         else:
             state, program, model = self.model.next_round(self.state)
-            step.learn(state, program, position, probability, loss)
+            self._step.learn(state, program, position, probability, loss)
             self._hold(model, layout.with_rows(state, len(model.states)))
-
-    def _offer(self) -> None:
-        step.offer(self.state, self.model.idle_program())
 
     def probabilities(self, arms: Iterable[Arm] | None = None) -> dict[Arm, float]:
         """The probabilities with which `decide(arms)` would choose now. Changes nothing."""
-        positions = None if arms is None else self.model.eligible(arms)
-        names = self.model.arms if positions is None else [self.model.arms[i] for i in positions]
-        chances = layout.probabilities(self.state, self._min_share, positions)
+        if arms is None:
+            names, chances = self.arms, layout.probabilities(self.state, self._min_share)
+        else:
+            eligible = self.model.eligible(arms)
+            names, shares = [self.model.arms[at] for at in eligible], np.empty(len(eligible))
+            total = step.shares_among(self.state, eligible, shares)
+            chances = layout.floored(shares, total, self._min_share)
         return dict(zip(names, chances.tolist(), strict=True))
 
     def add_arm(self, arm: Arm) -> None:
@@ -176,7 +178,7 @@ class Learner:
         """Carry what is known over to a model that `Model.with_arms` made."""
         if model.arms != self.model.arms:
             self._hold(model, model.adopt(self.state, self.model))
-            self._offer()
+            self._step.take_stock(self.state)
 
     def play(self, losses: npt.ArrayLike, *, delay: int = 0, snapshots: int = 0) -> Playback:
         """Play a table of rounds by arms, seeing only the chosen arm's loss, `delay` rounds late.
@@ -197,7 +199,9 @@ class Learner:
         for start, stop in zip([0, *marks], [*marks, rounds + delay], strict=True):
             if self.model.program is not None:
                 program = self.model.program
-                step.play(self.state, program, self._min_share, table, delay, start, stop, *played)
+                self._step.play(
+                    self.state, program, self._min_share, table, delay, start, stop, *played
+                )
             else:
                 self._play_slowly(table, delay, range(start, stop), *played)
             noted.append(layout.probabilities(self.state, self._min_share))

@@ -33,6 +33,8 @@ class Model:
         The auxiliary state that each row of class weights stands for.
     program
         The step's program, or None where a user's prior needs a new one for each round.
+    variant
+        The arguments of `step_for` that give the step for this program.
     classes
         Under such a prior, the classes that hold weight in this round.
     """
@@ -52,8 +54,11 @@ class Model:
         self.program: Floats | None = None
         self.start: Sequence[float] = (1.0,)
         self.states: Sequence[Any]
+        exact = options.learning_rate is not None
+        self.variant = layout.EXACT if exact else layout.POSTERIOR, False
         if not is_custom(options.prior):
-            operator = options.prior._operator(self.arms, exact=options.learning_rate is not None)
+            operator = options.prior._operator(self.arms, exact)
+            self.variant = operator.update(exact), operator.glides
             self.program, self.start = self._pack(operator), operator.start
             self.states = range(operator.rows)
         elif options.prior.depends_on_round:
@@ -70,12 +75,6 @@ class Model:
 
     def _pack(self, operator: Transitions) -> Floats:
         return operator.program(self.options.learning_rate, self.options.loss_range or (0.0, 1.0))
-
-    def idle_program(self) -> Floats:
-        """A program with these options that moves no weight."""
-        if self.program is not None:
-            return self.program
-        return self._pack(Transitions(len(self.arms), len(self.states)))
 
     @cached_property
     def arm_array(self) -> npt.NDArray[Any]:

@@ -15,8 +15,8 @@ from .model import Model
 from .options import Options, is_finite
 from .priors import FixedShare, Prior
 from .priors.base import checked_count
-from .step import api as step
 from .step import layout
+from .step.api import step_for
 
 
 def complexity(sequence: Iterable[Arm], arms: Iterable[Arm], prior: Prior | None = None) -> float:
@@ -30,7 +30,7 @@ def complexity(sequence: Iterable[Arm], arms: Iterable[Arm], prior: Prior | None
     """
     model = Model(Options.checked(prior, 1.0, None, 0.0), arms)
     positions = np.array([model.position(arm) for arm in sequence], np.int64)
-    state = model.first_state()
+    state, step = model.first_state(), step_for(*model.variant)
     if model.program is not None:
         return step.follow(state, model.program, positions)
     total = 0.0

@@ -25,11 +25,10 @@ HEADER = 36
 STATISTICS = 5
 
 # A program's header.
-UPDATE, LEARNING_RATE, LOSS_LOW, LOSS_SPAN, TUNED_RATE, RING, EDGES_AT, SCRATCH_AT = range(8)
-PROGRAM_HEADER = 8
+LEARNING_RATE, LOSS_LOW, LOSS_SPAN, RING, EDGES_AT, SCRATCH_AT, PROGRAM_HEADER = range(7)
 
-# Updates.
-EXACT, SELF_TUNING, NEARBY = range(3)
+# Updates, each named after its module. All but the first tune themselves.
+EXACT, TUNING, POSTERIOR, NEARBY = range(4)
 
 # An operation sets `target = keep * target + gain * move(source)`, on whole rows.
 MOVE, TARGET, SOURCE, KEEP, KEEP_SLOPE, GAIN, GAIN_SLOPE, FIRST, COUNT = range(9)
@@ -61,16 +60,14 @@ def class_weights(state: Floats) -> Floats:
     return per_arm(state)[1 + STATISTICS :]
 
 
-def probabilities(state: Floats, min_share: float, eligible: Indices | None = None) -> Floats:
-    """The probabilities with which all arms, or the eligible ones, would be drawn."""
-    shares, total = per_arm(state)[0], state[SHARE_TOTAL]
-    if eligible is not None:
-        from . import api  # Only a running learner asks this, so it loads nothing new.
+def probabilities(state: Floats, min_share: float) -> Floats:
+    """The probabilities with which the arms would be drawn if all were eligible."""
+    return floored(per_arm(state)[0], state[SHARE_TOTAL], min_share)
 
-        shares = np.empty(len(eligible))
-        total = api.shares_among(state, eligible, shares)
-    scaled: Floats = min_share + (1.0 - len(shares) * min_share) / total * shares
-    return np.minimum(scaled, 1.0)
+
+def floored(shares: Floats, total: float, min_share: float) -> Floats:
+    """Probabilities: `min_share` for each arm, and the rest by its share."""
+    return np.minimum(min_share + (1.0 - len(shares) * min_share) / total * shares, 1.0)
 
 
 def with_rows(state: Floats, rows: int) -> Floats:

@@ -79,6 +79,18 @@ class Transitions:
         self.operations.append((layout.LINK, target, source, keep, 0, 1, 0, first, len(edges)))
         self.edges.extend(edges)
 
+    def update(self, exact: bool) -> int:
+        if exact:
+            return layout.EXACT
+        return (
+            layout.NEARBY if self.nearby else layout.TUNING if self.tuned_rate else layout.POSTERIOR
+        )
+
+    @property
+    def glides(self) -> bool:
+        """Whether this is a glide, which is then the only operation."""
+        return any(operation[layout.MOVE] == layout.GLIDE for operation in self.operations)
+
     def program(self, learning_rate: float | None, loss_range: tuple[float, float]) -> Floats:
         """Pack the operator and the update's settings for the compiled step."""
         operations = np.array(self.operations, float).reshape(-1, layout.OPERATION)
@@ -86,14 +98,10 @@ class Transitions:
         last_row = int(operations[:, [layout.TARGET, layout.SOURCE]].max(initial=0))
         scratch = np.zeros(max(0, last_row + 1 - self.rows) * self.arms)
         header = np.zeros(layout.PROGRAM_HEADER)
-        if learning_rate is None:
-            header[layout.UPDATE] = layout.NEARBY if self.nearby else layout.SELF_TUNING
-        else:
-            header[layout.UPDATE] = layout.EXACT
+        if learning_rate is not None:
             header[layout.LEARNING_RATE] = learning_rate
             header[layout.LOSS_LOW] = loss_range[0]
             header[layout.LOSS_SPAN] = loss_range[1] - loss_range[0]
-        header[layout.TUNED_RATE] = self.tuned_rate
         header[layout.RING] = self.ring
         header[layout.EDGES_AT] = len(header) + operations.size
         header[layout.SCRATCH_AT] = header[layout.EDGES_AT] + edges.size

@@ -1,7 +1,9 @@
 """Eq. 22: class weights move one round forward under the prior."""
 
+import math
+
 from .glide import glide
-from .jit import compiled, total_of, view, weights_of
+from .jit import compiled, merged, total_of, view, weights_of
 from .layout import (
     ARMS,
     COUNT,
@@ -10,7 +12,6 @@ from .layout import (
     FIRST,
     GAIN,
     GAIN_SLOPE,
-    GLIDE,
     KEEP,
     KEEP_SLOPE,
     MOVE,
@@ -24,7 +25,6 @@ from .layout import (
     SPREAD,
     STAY,
     TARGET,
-    TUNED_RATE,
     Floats,
 )
 
@@ -57,11 +57,11 @@ def link(target: Floats, keep: float, source: Floats, edges: Floats) -> None:
         target[int(edges[at + 1])] += edges[at + 2] * source[int(edges[at])]
 
 
-@compiled
-def propagate(state: Floats, program: Floats, tuned_rate: float) -> None:
-    """Run the program's operations, and count the round."""
+@merged
+def propagate(glides: bool, state: Floats, program: Floats, tuned_rate: float) -> None:
+    """Run the program's operations, and count the round. With no tuned rate (NaN), it is 1/t."""
     state[ROUNDS] += 1.0
-    rate = tuned_rate if program[TUNED_RATE] else 1.0 / state[ROUNDS]
+    rate = 1.0 / state[ROUNDS] if math.isnan(tuned_rate) else tuned_rate
     edges_at = int(program[EDGES_AT])
     for at in range(PROGRAM_HEADER, edges_at, OPERATION):
         move = program[at + MOVE]
@@ -69,7 +69,10 @@ def propagate(state: Floats, program: Floats, tuned_rate: float) -> None:
         source = row_of(state, program, int(program[at + SOURCE]))
         keep = max(0.0, program[at + KEEP] - program[at + KEEP_SLOPE] * rate)
         gain = min(1.0, program[at + GAIN] + program[at + GAIN_SLOPE] * rate)
-        if move in (STAY, SPREAD):
+        if glides:
+            scratch_at = int(program[SCRATCH_AT])
+            glide(state, program[edges_at:scratch_at], program[scratch_at:], program[RING] != 0.0)
+        elif move in (STAY, SPREAD):
             offset = 0.0
             if move == SPREAD and len(target) > 1:
                 # Every arm gets a part of the pool, less the part that it put in itself.
@@ -79,9 +82,6 @@ def propagate(state: Floats, program: Floats, tuned_rate: float) -> None:
                 rescale(target, keep + gain, offset)
             else:
                 blend(target, keep, source, gain, offset)
-        elif move == GLIDE:
-            scratch_at = int(program[SCRATCH_AT])
-            glide(state, program[edges_at:scratch_at], program[scratch_at:], program[RING] != 0.0)
         else:
             first = edges_at + EDGE * int(program[at + FIRST])
             link(target, keep, source, program[first : first + EDGE * int(program[at + COUNT])])
