@@ -16,6 +16,7 @@ from streambandit.stream import pages, transfer
 from streambandit_connectors.kafka import Worker, restore
 from streambandit_connectors.kafka.checkpoints import read_checkpoints
 from streambandit_connectors.kafka.client import Place
+from streambandit_connectors.kafka.shard import NOTE
 from streambandit_connectors.monitor import Monitor
 
 
@@ -175,7 +176,7 @@ def test_many_updates_to_one_key_leave_little_to_restore(new_app):
             app.send([json.dumps([loss] * 500).encode()])
             app.settle()
     events = Place(app.kafka.events_topic, 0)
-    hint = int(app.client.committed([events])[events].note.split(":")[1])
+    hint = int(NOTE.match(app.client.committed([events])[events].note)[1])
     [whole], needed = app.saved(), read_checkpoints(app.client, app.kafka, {0: hint})[0]
     assert needed.end - hint < needed.end / 2
     assert pages.read(needed.records).keys == pages.read(whole).keys

@@ -42,7 +42,10 @@ class Batch(NamedTuple):
 
 
 class Committed(NamedTuple):
-    """A group's next offset in a partition, and the text kept beside it."""
+    """A group's next offset in a partition, and the text kept beside it.
+
+    A note may come back with stray characters after it, so it must mark its own end.
+    """
 
     offset: int
     note: str = ""

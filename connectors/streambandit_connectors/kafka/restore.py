@@ -14,7 +14,7 @@ from .checkpoints import Saved, read_checkpoints
 from .client import Client, Place
 from .ownership import inputs_of, partition_of
 from .settings import KafkaSettings
-from .shard import NOTE_PREFIX, Shard
+from .shard import NOTE, Shard
 
 log = logging.getLogger(__name__)
 
@@ -86,9 +86,9 @@ class Restorer:
         """Where live records began at the last commit. With this, restore needs no compaction."""
         places = [Place(self.kafka.events_topic, partition) for partition in partitions]
         return {
-            place.partition: int(offset)
+            place.partition: int(found[1])
             for place, (_, note) in (self.client.committed(places) if places else {}).items()
-            if note.startswith(NOTE_PREFIX) and (offset := note[len(NOTE_PREFIX) :]).isdigit()
+            if (found := NOTE.match(note))
         }
 
     def _build(self, partition: int, saved: Saved, hint: int | None) -> Shard:

@@ -1,5 +1,6 @@
 """One partition's share of the keys: its engine, its inputs, and what it has yet to commit."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from .checkpoints import Saved
 from .client import Batch, Committed, Place, Record
 from .settings import KafkaSettings
 
-NOTE_PREFIX = "state-from:"
+NOTE = re.compile(r"state-from:(\d+);")
 """Beside the events offset in the group: where a restore may start in the checkpoint partition."""
 
 
@@ -74,7 +75,7 @@ class Shard:
         offsets = {place: Committed(offset) for place, offset in self.positions.items()}
         events = Place(self._kafka.events_topic, self.partition)
         oldest = self._record_offsets.get(self.engine.oldest_record or "", 0)
-        offsets[events] = Committed(self.positions[events], f"{NOTE_PREFIX}{oldest}")
+        offsets[events] = Committed(self.positions[events], f"state-from:{oldest};")
         return offsets
 
     def clear(self) -> None:

@@ -102,7 +102,7 @@ class ConfluentClient:
     def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
         found = self._look_up("read offsets", self._consumer.committed, places)
         return {
-            place: Committed(saved.offset, saved.metadata or "")
+            place: Committed(saved.offset, _note(saved))
             for place, saved in found.items()
             if saved.offset >= 0
         }
@@ -186,6 +186,14 @@ class ConfluentClient:
                     if error.args[0].code() not in _PASSING or time.monotonic() > deadline:
                         raise
                 time.sleep(0.1)
+
+
+def _note(partition: Any) -> str:
+    """The binding takes the note for a C string, and so reads on into whatever lies behind it."""
+    try:
+        return str(partition.metadata or "")
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
 
 
 def _checked(partitions: list[Any]) -> dict[Place, Any]:

@@ -44,17 +44,13 @@ class KafkaPythonWriter:
 
     def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
         unsent = iter(list(records))  # No caller's code may run under the producer's lock.
-        record = next(unsent, None)
+        record, producer = next(unsent, None), self._producer
         with translated(f"write to {place}"):
             while record is not None:
                 key, value = record
-                future = self._producer.send(
-                    place.topic, value, key, list(headers), place.partition
-                )
+                future = producer.send(place.topic, value, key, list(headers), place.partition)
                 self._unchecked.append(future)
-                record = (
-                    next(unsent, None) if headers else fill_batch(self._producer, future, unsent)
-                )
+                record = next(unsent, None) if headers else fill_batch(producer, future, unsent)
 
     def flush(self) -> None:
         # The producer's flush and commit both succeed although a record was never delivered.
