@@ -35,10 +35,10 @@ CASES = [
         lambda rng: best_in_turn(10, [30_000], rng, gap=0.1),
     ),
     (
-        "FixedShare(0.01)",
-        priors.FixedShare(0.01),
-        "3 arms, a switch every 100 rounds or so",
-        lambda rng: best_in_turn(3, rng.geometric(0.01, 200), rng, gap=0.5),
+        "FixedShare(0.003)",
+        priors.FixedShare(0.003),
+        "10 arms, a switch every 330 rounds or so",
+        lambda rng: best_in_turn(10, rng.geometric(0.003, 100), rng),
     ),
     (
         "LastSwitch([0] * 99 + [1])",

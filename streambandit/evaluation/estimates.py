@@ -58,9 +58,10 @@ def estimate(values: Floats, weights: Floats) -> Estimate:
     noise = float(np.sqrt(max(squares - total**2 / count, 0.0)))
     uncovered = max(count - total - _Z * noise, 0.0) / count
     # Plain normal intervals are too narrow when the rare, heavy outcome has not come up. So each
-    # end allows for one more decision, of typical weight, with the most extreme value logged.
+    # end allows for one more decision with the most extreme value logged, and a weight typical of
+    # those that make the variance.
     # Whatever share of the policy the log misses may have that value too.
-    extra = squares / total
+    extra = float(weights**2 @ weights) / squares
     ends = []
     for extreme, side in (lowest, -1), (highest, 1):
         v, w = np.append(values, extreme), np.append(weights, extra)
