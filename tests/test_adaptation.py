@@ -94,6 +94,19 @@ def test_an_outlier_moves_traffic_no_more_than_one_clearly_bad_loss(prior):
     assert kept[1][1] > 0.95
 
 
+@pytest.mark.parametrize("outlier", [250, -1e9])
+def test_an_outlier_in_every_thousand_rounds_does_not_add_up(outlier):
+    rng = np.random.default_rng(0)
+    means = np.repeat(rng.uniform(0.2, 0.8, (20, 5)), 4000, axis=0)
+    clean = means + rng.normal(0, 0.2, means.shape)
+
+    def regret(table):
+        played = SwitchingBandit(range(5), seed=1).play(table).arms
+        return (means[np.arange(len(means)), played] - means.min(axis=1)).sum()
+
+    assert regret(np.where(rng.random((len(means), 1)) < 0.001, outlier, clean)) < 2 * regret(clean)
+
+
 def test_recurring_timeouts_count_at_their_real_size():
     rng = np.random.default_rng(0)
     table = rng.normal([50, 100], 5, (30_000, 2))

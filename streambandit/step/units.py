@@ -1,9 +1,9 @@
 """Losses in any unit, brought to a scale on which the recent ones span 0 to 1.
 
 The range widens only by a fraction per loss, so one wild value counts as a plainly bad (or good)
-one, while values that recur are soon taken at their real size. It narrows to the extremes of the
-last two blocks of losses. Blocks start short, so that a wild first loss is soon forgotten. A
-loss counts toward a block only if it differs from the one before, so that rare events are kept in
+one, while values that recur often are soon taken at their real size. It narrows to the extremes
+of the last two blocks of losses. Blocks start short, so that a wild first loss is soon forgotten.
+A loss counts toward a block only if it differs from the one before, so that rare events are kept in
 mind, and hardly at all if its arm was a sure choice, so that the other arms' losses are.
 """
 
@@ -13,7 +13,7 @@ from .jit import compiled
 from .layout import MEMORY, Floats
 
 LOW, HIGH, LAST, BLOCK, CHANGES = range(MEMORY, MEMORY + 5)
-BLOCK_LOW, BLOCK_HIGH, OLD_LOW, OLD_HIGH, NEXT_SLOT = range(MEMORY + 5, MEMORY + 10)
+BLOCK_LOW, BLOCK_HIGH, OLD_LOW, OLD_HIGH, STRAYS, NEXT_SLOT = range(MEMORY + 5, MEMORY + 11)
 
 # How far past the range one loss can reach. More believes a new scale sooner, and outliers too.
 REACH = 0.25
@@ -22,6 +22,9 @@ EARLY_REACH = 8.0
 # Longer blocks remember rarer extremes, and take longer to forget a storm.
 FIRST_BLOCK, LONGEST_BLOCK = 4.0, 1024.0
 SURE_COUNT = 0.02
+# Once the range has settled, a *stray* loss beyond reach widens it only if this many have come
+# within about this many rounds. Rare outliers would otherwise add up, until they hid all gaps.
+STRAYS_TO_BELIEVE, STRAY_MEMORY, SETTLED_AFTER = 3.0, 300.0, 90.0
 WORST = 1.0 + REACH
 
 
@@ -36,9 +39,15 @@ def admit(state: Floats, loss: float, probability: float, seen: float) -> float:
         state[LOW] = state[HIGH] = state[LAST] = loss
         state[BLOCK_LOW] = state[BLOCK_HIGH] = state[OLD_LOW] = state[OLD_HIGH] = loss
     low, high = state[LOW], state[HIGH]
+    state[STRAYS] = max(state[STRAYS] * (1.0 - 1.0 / STRAY_MEMORY), 1e-9)
     if not low <= loss <= high:
         if low < high:
             reach = (REACH + EARLY_REACH / (seen + 1.0)) * (high - low)
+            if not low - reach <= loss <= high + reach:
+                # An arm that is seldom played has few chances to show that it is far off.
+                state[STRAYS] += 1.0 + STRAYS_TO_BELIEVE * (1.0 - probability)
+                if state[STRAYS] < STRAYS_TO_BELIEVE and seen > SETTLED_AFTER:
+                    return WORST if loss > high else 0.0
             loss = min(max(loss, low - reach), high + reach)
         state[LOW], state[HIGH] = min(low, loss), max(high, loss)
     state[BLOCK_LOW], state[BLOCK_HIGH] = min(state[BLOCK_LOW], loss), max(state[BLOCK_HIGH], loss)
