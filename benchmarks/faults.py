@@ -8,6 +8,7 @@ time, and ticks flow. It fails if anything was lost or doubled, or differs from 
 
 import argparse
 import random
+import signal
 import time
 from collections import Counter
 
@@ -66,6 +67,8 @@ def main():
             assert is_compacted(app), "the run was too short for compaction"
         except BaseException:
             for worker in app.workers[-4:]:
+                worker.send_signal(signal.SIGUSR1)  # It logs where its threads are.
+                time.sleep(0.2)
                 print(f"--- worker {worker.pid}, status {worker.poll()}\n{worker.log[-6000:]}")
             raise
     print(f"faults: {dict(done)}\nevents: {dict(traffic.sent)}")

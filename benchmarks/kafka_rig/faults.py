@@ -42,7 +42,7 @@ class Faults:
     def kill_in_commit(self):
         victim = self._victim()
         victim.trap("SIGKILL", self.random.choice(STEPS))
-        assert victim.wait(120) == -signal.SIGKILL, victim.log
+        assert victim.wait(90) == -signal.SIGKILL, victim.log
         self._replace(victim)
 
     def kill_at_any_moment(self):

@@ -62,6 +62,7 @@ class Trap:
 
 def main():
     faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)
     logging.basicConfig(level="INFO", format="%(asctime)s %(levelname)s %(name)s %(message)s")
     logging.getLogger("kafka").setLevel("CRITICAL")
     trap, commit = Trap(), tenure.commit

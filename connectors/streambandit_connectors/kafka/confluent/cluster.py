@@ -27,26 +27,27 @@ from ..client import Committed, KafkaError, Member, Place, Reader, Writer
 from ..client_options import unreachable
 from ..settings import KafkaSettings
 from .consumers import ConfluentMember, ConfluentReader
-from .opening import open_client, translate, translated
+from .opening import close_within_limit, open_client, translate, translated
 from .writer import ConfluentWriter
 
 T = TypeVar("T")
 
 # What is said of a topic that is seconds old, or while a leader or coordinator moves.
 _PASSING = (
-    Code.UNKNOWN_TOPIC_OR_PART,
-    Code.LEADER_NOT_AVAILABLE,
-    Code.NOT_LEADER_FOR_PARTITION,
-    Code.FENCED_LEADER_EPOCH,
-    Code.UNKNOWN_LEADER_EPOCH,
-    Code.OFFSET_NOT_AVAILABLE,
-    Code.COORDINATOR_LOAD_IN_PROGRESS,
-    Code.COORDINATOR_NOT_AVAILABLE,
-    Code.NOT_COORDINATOR,
-    Code._UNKNOWN_PARTITION,
-    Code._ALL_BROKERS_DOWN,
-    Code._TRANSPORT,
-    Code._TIMED_OUT,
+    "UNKNOWN_TOPIC_OR_PART",
+    "LEADER_NOT_AVAILABLE",
+    "NOT_LEADER_FOR_PARTITION",
+    "FENCED_LEADER_EPOCH",
+    "UNKNOWN_LEADER_EPOCH",
+    "OFFSET_NOT_AVAILABLE",
+    "COORDINATOR_LOAD_IN_PROGRESS",
+    "COORDINATOR_NOT_AVAILABLE",
+    "NOT_COORDINATOR",
+    "_UNKNOWN_PARTITION",
+    "_ALL_BROKERS_DOWN",
+    "_TRANSPORT",
+    "_TIMED_OUT",
+    "_DESTROY_BROKER",
 )
 # The first wait for a connection. It doubles, and between waits we look for a refusal.
 _FIRST_WAIT = 0.25
@@ -129,7 +130,7 @@ class ConfluentClient:
         return ConfluentMember(self._settings, topic)
 
     def close(self) -> None:
-        self._consumer.close()
+        close_within_limit(self._consumer.close)
 
     def _await_connection(self) -> None:
         deadline, wait = time.monotonic() + self._timeout, _FIRST_WAIT
@@ -183,7 +184,7 @@ class ConfluentClient:
                 try:
                     return call()
                 except KafkaException as error:
-                    if error.args[0].code() not in _PASSING or time.monotonic() > deadline:
+                    if error.args[0].name() not in _PASSING or time.monotonic() > deadline:
                         raise
                 time.sleep(0.1)
 

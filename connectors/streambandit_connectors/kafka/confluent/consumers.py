@@ -1,17 +1,16 @@
 """`Reader` and `Member` on confluent-kafka."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import confluent_kafka
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, Message, TopicPartition
 
 from ..client import Assignment, Batch, Place
 from ..client_options import HEARTBEAT_MS
 from ..settings import KafkaSettings
-from .opening import open_client, translate, translated
+from .opening import close_within_limit, open_client, translate, translated
 
 _RECORDS_PER_POLL = 20_000
 _JOIN_WAIT = 0.02
@@ -54,7 +53,7 @@ class ConfluentReader:
         return batches
 
     def close(self) -> None:
-        self._consumer.close()
+        close_within_limit(self._consumer.close)
 
 
 def _extended(batch: Batch, messages: list[Any]) -> Batch:
@@ -92,8 +91,7 @@ class ConfluentMember:
         return self._assignment
 
     def close(self) -> None:
-        with suppress(KafkaException):
-            self._consumer.close()
+        close_within_limit(self._consumer.close)
 
     def _assigned(self, consumer: Any, assigned: list[Any]) -> None:
         consumer.assign([])

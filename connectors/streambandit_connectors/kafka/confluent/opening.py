@@ -1,8 +1,9 @@
 """Open confluent-kafka's objects with the user's options, and translate its errors."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import confluent_kafka
@@ -13,6 +14,7 @@ from ..client_options import checked_options
 from ..settings import KafkaSettings
 
 _REFUSALS = ("AUTHORIZATION_FAILED", "AUTHENTICATION_FAILED", "_AUTHENTICATION")
+_CLOSE_SECONDS = 2.0
 
 
 def translate(action: str, error: confluent_kafka.KafkaError) -> OSError:
@@ -29,6 +31,18 @@ def translated(action: str) -> Iterator[None]:
         raise translate(action, error.args[0]) from error
     except TimeoutError as error:
         raise KafkaError(f"could not {action}: no answer in time") from error
+
+
+def close_within_limit(close: Callable[[], None]) -> None:
+    """Closing has no time limit of its own, and after a broker has died it may never return."""
+
+    def quietly() -> None:
+        with suppress(KafkaException):
+            close()
+
+    thread = threading.Thread(target=quietly, name="librdkafka-close", daemon=True)
+    thread.start()
+    thread.join(_CLOSE_SECONDS)
 
 
 def open_client(kind: Any, settings: KafkaSettings, config: dict[str, Any]) -> Any:

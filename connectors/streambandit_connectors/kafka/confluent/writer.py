@@ -8,7 +8,7 @@ from confluent_kafka import Producer, TopicPartition
 from ..client import Assignment, Committed, Headers, KafkaError, Place, Record
 from ..client_options import BATCH_BYTES, RECORD_BYTES
 from ..settings import KafkaSettings
-from .opening import open_client, translate, translated
+from .opening import close_within_limit, open_client, translate, translated
 
 
 class ConfluentWriter:
@@ -33,13 +33,17 @@ class ConfluentWriter:
             config["transaction.timeout.ms"] = int(2000 * settings.timeout)
         self._producer = open_client(Producer, settings, config)
         if transactional_id:
-            with translated(f"take transactional id {transactional_id}"):
-                # Asked before it has a connection, librdkafka tries again half a second later.
-                self._producer.list_topics(settings.checkpoints_topic, self._timeout)
-                self._producer.init_transactions(self._timeout)
+            try:
+                with translated(f"take transactional id {transactional_id}"):
+                    # Asked before it has a connection, librdkafka tries again half a second later.
+                    self._producer.list_topics(settings.checkpoints_topic, self._timeout)
+                    self._producer.init_transactions(self._timeout)
+            except BaseException:
+                self.close()
+                raise
 
     def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
-        produce, (topic, partition) = self._producer.produce, place
+        topic, partition = place
         with translated(f"write to {place}"):
             if topic not in self._topics:
                 # Left alone, librdkafka may take a second to look a new topic up.
@@ -47,10 +51,10 @@ class ConfluentWriter:
                 self._topics.add(topic)
             if headers:
                 for key, value in records:
-                    produce(topic, value, key, partition, headers=list(headers))
+                    self._producer.produce(topic, value, key, partition, headers=list(headers))
             else:
                 for key, value in records:
-                    produce(topic, value, key, partition)
+                    self._producer.produce(topic, value, key, partition)
 
     def flush(self) -> None:
         with translated("write"):
@@ -75,7 +79,10 @@ class ConfluentWriter:
             self._producer.commit_transaction(self._timeout)
 
     def close(self) -> None:
-        # The last reference going ends its threads; its own `close` would flush.
-        if self._producer is not None:
-            self._producer.purge()
-            self._producer = None
+        close_within_limit(self._destroy)
+
+    def _destroy(self) -> None:
+        # Its own `close` would flush. Dropping this, the only reference, ends its threads.
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            producer.purge()
