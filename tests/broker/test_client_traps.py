@@ -56,6 +56,17 @@ def test_a_commit_fails_if_a_record_was_dropped(new_app, client_name):
     assert values(app, place) == []
 
 
+def test_a_fenced_writer_fails_with_an_error_that_the_worker_recovers_from(new_app, client_name):
+    app = new_app(client=client_name).prepare()
+    with closing(app.client.writer(app.kafka.name)) as writer:
+        writer.begin()
+        app.client.writer(app.kafka.name).close()
+        writer.send(Place(app.kafka.events_topic, 0), [(None, b"late")] * 3)
+        time.sleep(0.3)  # So that the error and the failed deliveries wait in one queue.
+        with pytest.raises(KafkaError):
+            writer.commit()
+
+
 def test_records_written_in_bulk_arrive_as_they_were_sent(new_app):
     app, draw = new_app().prepare(), random.Random(1)
     sizes = [None, 0, 1, 63, 64, 3990, 7999, 8000, 8001]

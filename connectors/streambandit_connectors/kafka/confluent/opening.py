@@ -29,8 +29,10 @@ def translated(action: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         raise translate(action, error.args[0]) from error
-    except TimeoutError as error:
-        raise KafkaError(f"could not {action}: no answer in time") from error
+    except SystemError as error:
+        # After a fatal error, such as being fenced, the binding may still run other callbacks.
+        # Python then wraps the real exception in this one.
+        raise KafkaError(f"could not {action}: {error.__cause__ or error}") from error
 
 
 def close_within_limit(close: Callable[[], None]) -> None:
