@@ -12,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 
 GATEWAYS = ["alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple"]
-BEFORE = dict(zip(GATEWAYS, [60, 170, 120, 210, 190, 160, 230, 180], strict=True))
+BEFORE = dict(zip(GATEWAYS, [60, 140, 120, 170, 150, 130, 180, 160], strict=True))
 AFTER = BEFORE | {"alder": 260, "cedar": 70}
 # Requests in flight at once. A cold start pays for each that it sends before it knows anything.
 IN_FLIGHT = 20
@@ -38,7 +38,7 @@ class Router:
             ids = range(start, start + IN_FLIGHT)
             self.send([{"type": "request", "id": id} for id in ids])
             arms = [json.loads(self.worker.stdout.readline())["arm"] for _ in ids]
-            took = [latency[arm] * noise.lognormvariate(0, 0.2) for arm in arms]
+            took = [latency[arm] * noise.lognormvariate(0, 0.5) for arm in arms]
             losses = zip(ids, took, strict=True)
             self.send([{"type": "loss", "id": id, "loss": loss} for id, loss in losses])
             served += zip(arms, took, strict=True)
