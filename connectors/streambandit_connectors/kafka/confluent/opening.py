@@ -36,7 +36,7 @@ def translated(action: str) -> Iterator[None]:
 
 
 def close_within_limit(close: Callable[[], None]) -> None:
-    """Closing has no time limit of its own, and after a broker has died it may never return."""
+    """Closing has no time limit of its own, and waits for brokers that may have died."""
 
     def quietly() -> None:
         with suppress(KafkaException):
@@ -45,6 +45,25 @@ def close_within_limit(close: Callable[[], None]) -> None:
     thread = threading.Thread(target=quietly, name="librdkafka-close", daemon=True)
     thread.start()
     thread.join(_CLOSE_SECONDS)
+
+
+def call_within_limit(seconds: float, call: Callable[..., Any], *arguments: Any) -> None:
+    """For a transactional call, which may ignore its timeout when its coordinator has died."""
+    raised: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            call(*arguments, seconds)
+        except BaseException as error:
+            raised.append(error.with_traceback(None))
+
+    thread = threading.Thread(target=run, name="librdkafka-call", daemon=True)
+    thread.start()
+    thread.join(seconds + 1)
+    if thread.is_alive():
+        raise KafkaException(confluent_kafka.KafkaError(confluent_kafka.KafkaError._TIMED_OUT))
+    if raised:
+        raise raised.pop()
 
 
 def open_client(kind: Any, settings: KafkaSettings, config: dict[str, Any]) -> Any:

@@ -8,7 +8,7 @@ from confluent_kafka import Producer, TopicPartition
 from ..client import Assignment, Committed, Headers, KafkaError, Place, Record
 from ..client_options import BATCH_BYTES, RECORD_BYTES
 from ..settings import KafkaSettings
-from .opening import close_within_limit, open_client, translate, translated
+from .opening import call_within_limit, close_within_limit, open_client, translate, translated
 
 
 class ConfluentWriter:
@@ -37,7 +37,7 @@ class ConfluentWriter:
                 with translated(f"take transactional id {transactional_id}"):
                     # Asked before it has a connection, librdkafka tries again half a second later.
                     self._producer.list_topics(settings.checkpoints_topic, self._timeout)
-                    self._producer.init_transactions(self._timeout)
+                    call_within_limit(self._timeout, self._producer.init_transactions)
             except BaseException:
                 self.close()
                 raise
@@ -71,12 +71,17 @@ class ConfluentWriter:
     def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
         converted = [TopicPartition(*place, *saved) for place, saved in offsets.items()]
         with translated("commit offsets"):
-            self._producer.send_offsets_to_transaction(converted, assignment.proof, self._timeout)
+            call_within_limit(
+                self._timeout,
+                self._producer.send_offsets_to_transaction,
+                converted,
+                assignment.proof,
+            )
 
     def commit(self) -> None:
         self.flush()
         with translated("commit"):
-            self._producer.commit_transaction(self._timeout)
+            call_within_limit(self._timeout, self._producer.commit_transaction)
 
     def close(self) -> None:
         close_within_limit(self._destroy)
