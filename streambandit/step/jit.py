@@ -57,10 +57,16 @@ def total_of(values: Floats) -> float:
     return total
 
 
+@summing
+def total_and_largest(values: Floats) -> tuple[float, float]:
+    """Of some positive numbers, in one pass. They order as their bits do, which vectorises."""
+    bits, total, largest = values.view(np.int64), 0.0, 0
+    for i in range(len(bits)):
+        total += values[i]
+        largest = max(largest, bits[i])
+    return total, float(np.int64(largest).view(np.float64))
+
+
 @compiled
 def largest_of(values: Floats) -> float:
-    """The largest of some positive numbers. They order as their bits do, which vectorises."""
-    bits, largest = values.view(np.int64), 0
-    for i in range(len(bits)):
-        largest = max(largest, bits[i])
-    return float(np.int64(largest).view(np.float64))
+    return total_and_largest(values)[1]

@@ -10,7 +10,7 @@ fading mean of its losses, to which a level that has jumped up is expected to re
 import math
 
 from . import units
-from .jit import compiled
+from .jit import compiled, view
 from .layout import ARMS, HEADER, STATISTICS, Floats
 
 LEVEL, DOUBT, SWING, TREND, HABIT = range(STATISTICS)
@@ -41,6 +41,13 @@ def slot(state: Floats, statistic: int, arm: int) -> int:
     return HEADER + (1 + statistic) * int(state[ARMS]) + arm
 
 
+@view
+def of_all(state: Floats, statistic: int) -> Floats:
+    """One statistic of every arm. Loops over these vectorise, and loops over slots do not."""
+    start = slot(state, statistic, 0)
+    return state[start : start + int(state[ARMS])]
+
+
 @compiled
 def fade(state: Floats, at: int, value: float, rate: float) -> None:
     state[at] += rate * (value + TINY * TINY - state[at])
@@ -53,11 +60,15 @@ def spread_at(level: float) -> float:
 
 
 @compiled
+def expect(level: float, swing: float, doubt: float, persistence: float, caution: float) -> float:
+    """The loss to expect, plus `caution` times its standard error."""
+    return level + persistence * swing + caution * math.sqrt(doubt)
+
+
+@compiled
 def forecast(state: Floats, arm: int) -> float:
-    """The loss to expect, plus `CAUTION` times its standard error."""
-    swing = state[PERSISTENCE] * state[slot(state, SWING, arm)]
-    margin = state[CAUTION] * math.sqrt(state[slot(state, DOUBT, arm)])
-    return float(state[slot(state, LEVEL, arm)] + swing + margin)
+    level, swing = state[slot(state, LEVEL, arm)], state[slot(state, SWING, arm)]
+    return expect(level, swing, state[slot(state, DOUBT, arm)], state[PERSISTENCE], state[CAUTION])
 
 
 @compiled
@@ -145,12 +156,13 @@ def age(state: Floats, rounds: float, pace: float) -> None:
     to_usual = min(rounds * pace * (PULL_TO_USUAL + PULL_PER_NOISE * state[NOISE]), 0.5)
     to_habit = min(rounds * pace * PULL_TO_HABIT, 0.5)
     lasting = 1.0 / (1.0 + rounds * SWING_FADING)
-    for arm in range(int(state[ARMS])):
-        level, doubt = slot(state, LEVEL, arm), slot(state, DOUBT, arm)
-        if state[doubt] > 0.0:
-            distance = state[USUAL] - state[level]
-            growth = to_usual * (STEADY_DOUBT + DISTANT_DOUBT * distance * distance)
-            state[doubt] = min(state[doubt] + growth, 1.0)
-            excess = max(state[level] - state[slot(state, HABIT, arm)], 0.0)
-            state[level] += to_usual * distance - to_habit * excess
-            state[slot(state, SWING, arm)] *= lasting
+    usual, habits, swings = state[USUAL], of_all(state, HABIT), of_all(state, SWING)
+    levels, doubts = of_all(state, LEVEL), of_all(state, DOUBT)
+    for arm in range(len(levels)):
+        level, doubt = levels[arm], doubts[arm]
+        distance, excess = usual - level, max(level - habits[arm], 0.0)
+        growth = to_usual * (STEADY_DOUBT + DISTANT_DOUBT * distance * distance)
+        # An arm that has not been tried has no doubt, and nothing to age.
+        doubts[arm] = min(doubt + growth, 1.0) if doubt > 0.0 else 0.0
+        levels[arm] = level + (to_usual * distance - to_habit * excess if doubt > 0.0 else 0.0)
+        swings[arm] *= lasting

@@ -8,7 +8,19 @@ import math
 from . import levels, units
 from .jit import compiled, merged, shares_of
 from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, Indices
-from .levels import CAUTION, DOUBT, JUMPS, SEEN, forecast, slot
+from .levels import (
+    CAUTION,
+    DOUBT,
+    JUMPS,
+    LEVEL,
+    PERSISTENCE,
+    SEEN,
+    SWING,
+    expect,
+    forecast,
+    of_all,
+    slot,
+)
 
 BEST, RUNNER_UP, LAG, PACE, UNREVIEWED = range(levels.NEXT_SLOT, levels.NEXT_SLOT + 5)
 # The mean losses of likely and of unlikely choices, which `tuning` or `posterior` keeps.
@@ -22,10 +34,15 @@ REVIEW_ROUNDS, REVIEW_ROUNDS_PER_ARM = 12.0, 0.125
 
 
 @compiled
-def support(state: Floats, arm: int, best: float) -> float:
+def support_for(expected: float, doubt: float, best: float) -> float:
     """From 1 for an arm that is untried or as good as `best`, toward 0 for one surely worse."""
-    doubt, gap = state[slot(state, DOUBT, arm)], max(forecast(state, arm) - best, 0.0)
-    return float(doubt / (doubt + GAP_WEIGHT * gap * gap)) if doubt > 0.0 else 1.0
+    gap = max(expected - best, 0.0)
+    return doubt / (doubt + GAP_WEIGHT * gap * gap) if doubt > 0.0 else 1.0
+
+
+@compiled
+def support(state: Floats, arm: int, best: float) -> float:
+    return support_for(forecast(state, arm), state[slot(state, DOUBT, arm)], best)
 
 
 @compiled
@@ -41,10 +58,13 @@ def sharpened(part: float) -> float:
 def rank(state: Floats) -> None:
     """Find the leader among the arms tried, and the two best forecasts."""
     leader, best, runner_up = -1, 4.0, 4.0
-    for arm in range(int(state[ARMS])):
-        expected = forecast(state, arm)
-        if expected < runner_up and state[slot(state, DOUBT, arm)] > 0.0:
-            runner_up = max(best, expected)
+    level, swing, doubt = of_all(state, LEVEL), of_all(state, SWING), of_all(state, DOUBT)
+    persistence, caution = state[PERSISTENCE], state[CAUTION]
+    for arm in range(len(level)):
+        # Most arms are out of the running before caution, whose square root is slow, is added.
+        if doubt[arm] > 0.0 and level[arm] + persistence * swing[arm] < runner_up:
+            expected = expect(level[arm], swing[arm], doubt[arm], persistence, caution)
+            runner_up = min(runner_up, max(best, expected))
             if expected < best:
                 leader, best = arm, expected
     state[LEADER], state[BEST], state[RUNNER_UP] = leader + 1, best, runner_up

@@ -12,10 +12,10 @@ It departs from Algorithm 1 in four ways, so Theorem 1 does not cover it:
 import math
 
 from . import levels, standings
-from .jit import compiled, largest_of, merged, shares_of, summing, total_of, weights_of
+from .jit import compiled, largest_of, merged, shares_of, summing, total_and_largest, weights_of
 from .layout import ARMS, LEADER, SHARE_TOTAL, Floats, per_arm
-from .levels import DISPERSION, fade, forecast
-from .standings import BEST, LAG, LIKELY, PACE, sharpened, support
+from .levels import DISPERSION, DOUBT, LEVEL, SWING, fade, forecast, of_all
+from .standings import BEST, LAG, LIKELY, PACE, sharpened, support, support_for
 
 TOP, SWITCH_RATE, UPSETS = range(standings.NEXT_SLOT, standings.NEXT_SLOT + 3)
 
@@ -29,9 +29,12 @@ UPSET_RATE, UPSET_ALARM, UPSET_SPREAD = 0.001, 0.02, 100.0
 @compiled
 def lift(state: Floats, fading: float) -> None:
     """Fade every weight against the top, but to no less than its support."""
-    weights = weights_of(state)
+    weights, top, best = weights_of(state), state[TOP], state[BEST]
+    level, swing, doubt = of_all(state, LEVEL), of_all(state, SWING), of_all(state, DOUBT)
+    persistence, caution = state[levels.PERSISTENCE], state[levels.CAUTION]
     for arm in range(len(weights)):
-        weights[arm] = max(fading * weights[arm], state[TOP] * support(state, arm, state[BEST]))
+        expected = levels.expect(level[arm], swing[arm], doubt[arm], persistence, caution)
+        weights[arm] = max(fading * weights[arm], top * support_for(expected, doubt[arm], best))
 
 
 @merged
@@ -67,7 +70,8 @@ def weigh(state: Floats, arm: int, loss: float, reviewed: float) -> float:
 def offer(state: Floats) -> None:
     """Make the weights sum to one, and set the shares from which arms are drawn."""
     weights, shares = weights_of(state), shares_of(state)
-    to_sum, largest, total = 1.0 / total_of(weights), largest_of(weights), 0.0
+    weight_total, largest = total_and_largest(weights)
+    to_sum, total = 1.0 / weight_total, 0.0
     to_top = 1.0 / largest
     # Late losses cause upsets too, with no opponent.
     spread = UPSET_SPREAD * max(state[UPSETS] - UPSET_ALARM - state[LAG], 0.0)
