@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-import confluent_kafka
 from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import KafkaError as Code
 
 from ..client import Assignment, Batch, Place
 from ..client_options import HEARTBEAT_MS
@@ -48,22 +48,30 @@ class ConfluentReader:
         for topic, of_topic in groupby(messages, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
                 place = Place(topic, partition)  # type: ignore[arg-type]
-                batch = batches.get(place) or Batch([], [], [], 0)
-                batches[place] = _extended(batch, list(of_partition))
+                if run := _without_errors(list(of_partition)):
+                    batches[place] = _extended(batches.get(place) or Batch([], [], [], 0), run)
         return batches
 
     def close(self) -> None:
         close_within_limit(self._consumer.close)
 
 
-def _extended(batch: Batch, messages: list[Any]) -> Batch:
+def _without_errors(messages: list[Any]) -> list[Any]:
+    """Records, and perhaps a last end-of-partition event. Real errors are raised."""
+    if not (errors := [error for error in map(Message.error, messages) if error is not None]):
+        return messages
+    for error in errors:
+        # A reader needs no rights on the group that it must name.
+        if error.code() not in (Code._PARTITION_EOF, Code.GROUP_AUTHORIZATION_FAILED):
+            raise translate("read", error)
     last = messages[-1]
-    next_offset = last.offset() + (last.error() is None)
-    if errors := [error for error in map(Message.error, messages) if error is not None]:
-        for error in errors:
-            if error.code() != confluent_kafka.KafkaError._PARTITION_EOF:
-                raise translate("read", error)
-        messages = [message for message in messages if message.error() is None]
+    at_end = last.error() is not None and last.error().code() == Code._PARTITION_EOF
+    return [message for message in messages if message.error() is None] + [last] * at_end
+
+
+def _extended(batch: Batch, messages: list[Any]) -> Batch:
+    at_end = messages[-1].error() is not None
+    next_offset = messages.pop().offset() if at_end else messages[-1].offset() + 1
     batch.offsets.extend(map(Message.offset, messages))  # type: ignore[arg-type]
     batch.keys.extend(map(Message.key, messages))
     batch.values.extend(map(Message.value, messages))
