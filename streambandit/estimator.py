@@ -170,7 +170,7 @@ class SwitchingBandit(Learner, base.Estimator):
                 f"{len(positions)} decisions need as many losses, not an array of shape "
                 f"{losses.shape}; name their arms, or use decide and learn"
             )
-        if positions.min(initial=0) == _REMOVED:
+        if self.model.removed and _REMOVED in positions:
             kept = positions != _REMOVED
             positions, probabilities, losses = positions[kept], probabilities[kept], losses[kept]
         if self.model.program is not None:
@@ -184,7 +184,7 @@ class SwitchingBandit(Learner, base.Estimator):
 
     def _open_predictions(self) -> tuple[Indices, Floats]:
         positions, probabilities = self._predicted if self._open_calls else ([], [])
-        return np.atleast_1d(np.asarray(positions, np.int64)), np.atleast_1d(probabilities)
+        return np.asarray(positions, np.int64).ravel(), np.asarray(probabilities, float).ravel()
 
     def _played(self, arms: Iterable[Arm] | None) -> tuple[Indices, Floats]:
         predicted, probabilities = self._open_predictions()

@@ -84,8 +84,8 @@ class Options:
         array = np.asarray(losses)
         if array.dtype.kind not in "biuf":
             array = np.vectorize(self.checked_loss, otypes=[float])(array)
-        array = np.require(array, np.float64, ["C", "A"])
-        if array.size:
+        array = np.asarray(array, np.float64, order="C")
+        if array.size and (self.loss_range or not np.isfinite(array).all()):
             self.checked_loss(float(array.min()))
             self.checked_loss(float(array.max()))
         return array
