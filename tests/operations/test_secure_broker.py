@@ -2,6 +2,7 @@
 
 import logging
 import subprocess
+import time
 from contextlib import closing
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from kafka.admin import (
     ResourcePattern,
     ResourceType,
 )
+from kafka.net.transport import KafkaSSLTransport
 from kafka_rig.cluster import Cluster, free_ports, wait_for
 from msgspec.structs import replace
 from operating import ARMS, fresh_name, history, send, wait_for_counts, working
@@ -149,6 +151,9 @@ def test_a_wrong_password_or_missing_right_is_named(secure, plain, client, monke
     with pytest.raises(PermissionError), working(secure.scram(plain, client, "app")):
         pass
     monkeypatch.setenv("KAFKA_PASSWORD", "not-the-password")
+    # A slow reader finds the refusal and the end of the connection waiting together.
+    receive = KafkaSSLTransport._sock_recv
+    monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", lambda t: time.sleep(0.05) or receive(t))
     with pytest.raises(PermissionError, match=r"(?i)authentication") as refusal:
         Router(ARMS, kafka=secure.scram(plain, client, "app"), wait=60)
     assert "not-the-password" not in str(refusal.value)

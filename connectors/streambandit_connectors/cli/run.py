@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -80,6 +81,8 @@ def run(
         if given.kafka:
             from streambandit_connectors.kafka import Worker
 
+            # A commit is several round trips, and each waits for the client's thread to get a turn.
+            sys.setswitchinterval(0.0005)
             worker = Worker(settings, given.kafka, monitor=monitor)
         else:
             from streambandit_connectors.local.worker import LocalWorker

@@ -16,19 +16,23 @@ from .opening import open_client, translated
 # After a batch this large more is likely to wait, so the next fetch overlaps our work. After a
 # smaller one it would come back at once, and leave later records waiting for another turn.
 _PREFETCH_AFTER = 2000
+# A fetch leaves out the partitions whose records have just arrived. If the rest are quiet it waits
+# in full, and holds up the busy ones. So while records flow, fetches wait only this long.
+_BUSY_WAIT_MS = 20
 _JOIN_WAIT_MS = 1000
 _LEAVE_WAIT_MS = 2000
 
 
 class KafkaPythonReader:
     def __init__(self, settings: KafkaSettings, wait: float) -> None:
+        self._idle_wait_ms = int(wait * 1000)
         self._consumer = open_client(
             KafkaConsumer,
             settings,
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level="read_committed",
-            fetch_max_wait_ms=int(wait * 1000),
+            fetch_max_wait_ms=self._idle_wait_ms,
             fetch_max_bytes=4 * 1024 * 1024,
             retry_backoff_ms=20,
         )
@@ -44,6 +48,9 @@ class KafkaPythonReader:
         with translated("read"):
             polled = self._consumer.poll(timeout * 1000)
             batches = {Place(*place): batch for place, (batch,) in polled.items()}
+            if batches or timeout * 1000 > _BUSY_WAIT_MS:
+                wait_ms = min(_BUSY_WAIT_MS, self._idle_wait_ms) if batches else self._idle_wait_ms
+                self._consumer._fetcher.config["fetch_max_wait_ms"] = wait_ms
             if sum(len(batch.offsets) for batch in batches.values()) > _PREFETCH_AFTER:
                 self._consumer._fetcher.send_fetches()
         return batches

@@ -7,6 +7,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from ..client import KafkaError
 from ..client_options import checked_options, unreachable
@@ -19,6 +20,22 @@ _REFUSALS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError)
 logging.getLogger("kafka.admin.client").addFilter(
     lambda record: "with configuration" not in str(record.msg)
 )
+
+
+def _deliver_last_words(transport: Any) -> None:
+    """A reply that is read together with the connection's end is dropped, and a broker refuses a
+    password in just that way. The next read meets the end again."""
+    receive = transport._sock_recv
+
+    def data_first(self: Any) -> tuple[bytes, Exception | None]:
+        data, error = receive(self)
+        return data, None if data else error
+
+    transport._sock_recv = data_first
+
+
+_deliver_last_words(KafkaTCPTransport)
+_deliver_last_words(KafkaSSLTransport)
 
 
 @contextmanager
