@@ -21,11 +21,11 @@ def calls(servers):
         worker.stop()  # It would compete for the processor.
 
         def ours(table):
-            rows = [dict(zip(arms, row, strict=True)) for row in table.tolist()]
+            rows, column = [memoryview(row) for row in table], {arm: int(arm) for arm in arms}
             started = process_time()
             for row in rows:
                 decision = router.decide()
-                router.learn(decision, row[decision.arm])
+                router.learn(decision, row[column[decision.arm]])
             router.flush()
             return (process_time() - started) / len(rows)
 

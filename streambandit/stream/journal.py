@@ -31,7 +31,7 @@ class _Rewrite:
     """What has yet to be carried, and the records that will then be dead."""
 
     first_page: int
-    keys: list[str]
+    keys: dict[str, None]
     open: list[int]
     closed: range
     old_records: int
@@ -116,9 +116,10 @@ class Journal:
         if self._bytes > 6 * self._state_bytes() + 2 * SLACK_BYTES:
             budget = math.inf  # Runs too short to finish a rewrite must not let the pages pile up.
 
+        for changed in keys:
+            rewrite.keys.pop(changed.name, None)
         while rewrite.keys and budget > 0:
-            key = self._keys.by_name.get(rewrite.keys.pop())
-            if key is not None and not key.changed:
+            if (key := self._keys.by_name.get(rewrite.keys.popitem()[0])) is not None:
                 keys.append(key)
                 budget -= _size(key)
         while rewrite.open and budget > 0:
@@ -149,7 +150,7 @@ class Journal:
         already = page.closed[0][0] if page.closed else ledger.closed_ever
         self._rewrite = _Rewrite(
             first_page=page.number,
-            keys=list(self._keys.by_name),
+            keys=dict.fromkeys(self._keys.by_name),
             open=list(ledger.open)[: len(ledger.open) - len(page.opened)],
             closed=range(ledger.progress.forgotten, already),
             old_records=len(self._records) - self._dead,

@@ -3,9 +3,11 @@
 import logging
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import repeat
+from operator import attrgetter
 
 import msgspec
 
@@ -168,15 +170,8 @@ class Sender(_Conversation):
 
     def _pack(self, partitions: int) -> Iterator[tuple[int, bytes, int]]:
         self._packed_stored, self._waiting_stored = self._waiting_stored, threading.Event()
-        by_key: defaultdict[str, list[Report]] = defaultdict(list)
-        take = self.waiting.popleft
-        for _ in range(len(self.waiting)):
-            report = take()
-            by_key[report.key].append(report)
-        by_partition: defaultdict[int, list[Report]] = defaultdict(list)
-        for key, reports in by_key.items():
-            by_partition[partition_of(key, partitions)] += reports
-        for partition, reports in by_partition.items():
+        taken = list(map(deque.popleft, repeat(self.waiting, len(self.waiting))))
+        for partition, reports in _by_partition(taken, partitions).items():
             for start in range(0, len(reports), _EVENTS_PER_RECORD):
                 for value, events in _encode(reports[start : start + _EVENTS_PER_RECORD]):
                     yield partition, value, events
@@ -192,6 +187,16 @@ class Sender(_Conversation):
             self._packed = self._packed[sent:]
             self.succeeded()
         self._packed_stored.set()
+
+
+def _by_partition(reports: list[Report], partitions: int) -> dict[int, list[Report]]:
+    owners = {key: partition_of(key, partitions) for key in set(map(attrgetter("key"), reports))}
+    if len(found := set(owners.values())) == 1:
+        return {found.pop(): reports}
+    grouped: dict[int, list[Report]] = {partition: [] for partition in found}
+    for report in reports:
+        grouped[owners[report.key]].append(report)
+    return grouped
 
 
 def _encode(reports: list[Report]) -> Iterator[tuple[bytes, int]]:

@@ -72,6 +72,8 @@ class StateFile:
             )
         if not self._readonly:
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+            # Some builds overwrite deleted records with zeros, which doubles what is written.
+            self._db.executescript("PRAGMA secure_delete = OFF")
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:

@@ -18,6 +18,8 @@ from .store import StateFile
 
 # While input keeps coming, longer batches make commits cheaper and decisions later.
 BATCH_SECONDS = 0.2
+# A commit holds several copies of the learners that changed, so this bounds its memory.
+BATCH_KEYS = 4000
 # How soon an idle worker notices `stop`.
 IDLE_SECONDS = 0.25
 _ARRIVAL = "arrival time"
@@ -103,7 +105,8 @@ class LocalWorker:
         while True:
             line = reader.line
             self._feed(reader.read(), line)
-            if reader.ended or time.monotonic() > deadline or not reader.ready():
+            full = time.monotonic() > deadline or len(self._engine.changed_keys) > BATCH_KEYS
+            if reader.ended or full or not reader.ready():
                 break
         if reader.ended and reader.tail:
             if self._bookmark is None or _is_json(reader.tail):
