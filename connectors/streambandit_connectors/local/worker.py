@@ -19,7 +19,7 @@ from .store import StateFile
 # While input keeps coming, longer batches make commits cheaper and decisions later.
 BATCH_SECONDS = 0.2
 # A commit holds several copies of the learners that changed, so this bounds its memory.
-BATCH_KEYS = 4000
+BATCH_KEYS = 2000
 # How soon an idle worker notices `stop`.
 IDLE_SECONDS = 0.25
 _ARRIVAL = "arrival time"
