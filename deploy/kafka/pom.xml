@@ -7,7 +7,8 @@
   <version>1</version>
   <packaging>pom</packaging>
   <properties>
-    <kafka.version>4.3.1</kafka.version>
+    <!-- In 4.3.1 a broker's restart can leave a transaction hanging for good (see KAFKA-20734). -->
+    <kafka.version>4.2.0</kafka.version>
   </properties>
   <dependencies>
     <dependency>
