@@ -10,7 +10,7 @@ from collections import Counter
 
 import msgspec
 
-from streambandit.stream import Engine, pages
+from streambandit.stream import Engine, feed, pages
 from streambandit_connectors.kafka.ownership import partition_of
 
 from .cluster import wait_for
@@ -113,7 +113,7 @@ def replayed(app):
     for number in range(count):
         engine = Engine(app.settings, owns=lambda key, n=number: partition_of(key, count) == n)
         payloads = [message.value() or b"" for message in log if message.partition() == number]
-        decisions += msgspec.to_builtins(engine.feed(payloads, None).decisions)
+        decisions += msgspec.to_builtins(feed(engine, payloads, None).decisions)
         engines.append(engine)
     return engines, decisions
 

@@ -6,14 +6,25 @@ from ..lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .engine import Engine
-    from .outputs import REJECTION_CODES, Answer, Output, Policy, Rejection
+    from .feeding import Output, Rejection, feed
+    from .outputs import REJECTION_CODES, Answer, Policy
     from .settings import Settings
 
-__all__ = ["REJECTION_CODES", "Answer", "Engine", "Output", "Policy", "Rejection", "Settings"]
+__all__ = [
+    "REJECTION_CODES",
+    "Answer",
+    "Engine",
+    "Output",
+    "Policy",
+    "Rejection",
+    "Settings",
+    "feed",
+]
 
 __getattr__ = lazy_exports(
     __name__,
     engine=["Engine"],
-    outputs=["REJECTION_CODES", "Answer", "Output", "Policy", "Rejection"],
+    feeding=["Output", "Rejection", "feed"],
+    outputs=["REJECTION_CODES", "Answer", "Policy"],
     settings=["Settings"],
 )

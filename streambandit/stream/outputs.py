@@ -49,21 +49,20 @@ class Policy(msgspec.Struct, tag_field="type", tag="policy", omit_defaults=True,
     fallback: Fallback | None = None
 
 
-class Rejection(msgspec.Struct, gc=False):
-    """An event that was set aside, unchanged. `index` is its record's place in the batch."""
+class Refused(msgspec.Struct, gc=False):
+    """Why the event at `index` was not applied."""
 
     index: int
-    payload: bytes
     code: Code
     reason: str
 
 
-class Output(msgspec.Struct):
-    """The result of a batch. `foreign` holds (key, event) for keys that another engine owns."""
+class Results(msgspec.Struct):
+    """What came of some events. `foreign` holds (index, key) of those that other engines own."""
 
     decisions: list[Answer] = []
-    rejected: list[Rejection] = []
-    foreign: list[tuple[str, bytes]] = []
+    refused: list[Refused] = []
+    foreign: list[tuple[int, str]] = []
 
 
 class Refusal(Exception):

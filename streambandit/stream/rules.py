@@ -15,7 +15,7 @@ from ..decision import Decision
 from ..errors import PriorError
 from ..learner import Learner, Played
 from ..step import layout
-from .events import DEFAULT_KEY, Arms, Loss, Request, Reset, Tick, digits, names
+from .events import DEFAULT_KEY, Arms, Loss, Request, Reset, Tick, Unreadable, digits, names
 from .keys import Key, Keys
 from .ledger import EXPIRED, LEARNED, OPEN, Entry, Ledger
 from .outputs import Answer, Refusal
@@ -172,6 +172,9 @@ class Rules:
             raise Refusal("unknown_key", f"there is no key {name!r} to reset")
         self._keys.reset(key)
         self._touch(key, time)
+
+    def unreadable(self, event: Unreadable, name: str, time: float | None) -> None:
+        raise Refusal(event.code, event.reason)
 
     def _touch(self, key: Key, time: float | None) -> None:
         self._note(time)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from streambandit.evaluation import evaluate_policy
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 from streambandit_connectors.tables import read_log
 
 
@@ -71,9 +71,9 @@ def test_an_engines_own_streams_give_each_arms_true_mean(read):
     engine, events, decisions = Engine(Settings(arms=["0", "1"], seed=1, min_share=0.1)), [], []
     for id, row in enumerate(table):
         request = json.dumps({"type": "request", "id": id})
-        answers = engine.feed([request.encode()] * (1 + (id % 10 == 0)), 0.0).decisions
+        answers = feed(engine, [request.encode()] * (1 + (id % 10 == 0)), 0.0).decisions
         outcome = json.dumps(loss(id, row[int(answers[0].arm)]))
-        engine.feed([outcome.encode()], 0.0)
+        feed(engine, [outcome.encode()], 0.0)
         events += [request, outcome]
         decisions += [msgspec.json.encode(answer).decode() for answer in answers]
     log = read(decisions, events)

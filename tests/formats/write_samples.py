@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from streambandit import SwitchingBandit, checkpoint, priors
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 
 ARMS = ["a", "b", "c"]
 OPTIONS = [
@@ -35,7 +35,7 @@ def engine_sample():
     for i in range(4):
         events = [{"type": "request", "key": i % 2, "id": id} for id in (f"open{i}", f"closed{i}")]
         events.append({"type": "loss", "key": i % 2, "id": f"closed{i}", "loss": i})
-        engine.feed([json.dumps(events).encode(), b'{"type": "tick", "delivered": 1}'], 30.0 * i)
+        feed(engine, [json.dumps(events).encode(), b'{"type": "tick", "delivered": 1}'], 30.0 * i)
         records |= engine.checkpoint()
     return {
         "records": {name: text(data) for name, data in records.items()},

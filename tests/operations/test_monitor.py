@@ -7,7 +7,7 @@ from kafka_rig.cluster import wait_for
 from operating import ARMS, encoded, history
 from prometheus_client.parser import text_string_to_metric_families
 
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 from streambandit_connectors.monitor import Monitor, MonitorSettings, metrics
 
 
@@ -28,7 +28,7 @@ def series(monitor, name):
 
 
 def commit(monitor, engine, events):
-    monitor.committed(0, engine, engine.feed(encoded(events), 0.0).decisions)
+    monitor.committed(0, engine, feed(engine, encoded(events), 0.0).decisions)
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_work_that_is_thrown_away_and_done_again_counts_once(monitor):
     monitor.restored(0, engine, 0.1)
     commit(monitor, engine, history(["eu"]))
     saved, second = engine.checkpoint(), [*history(["us"]), {"type": "nonsense"}]
-    engine.feed(encoded(second), 0.0)
+    feed(engine, encoded(second), 0.0)
     monitor.dropped(0)
     assert series(monitor, "losses_total") == {(): 60}
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from operating import encoded
 
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 from streambandit_connectors.kafka.router_sampling import Wheel, read_policy
 
 ARMS = list("abcde")
@@ -22,7 +22,7 @@ def test_a_subset_has_the_probabilities_that_a_worker_gives_it(losses, eligible,
     engine = Engine(Settings(ARMS, seed=1, min_share=min_share))
     events = [{"type": "loss", "arm": a, "probability": 0.2, "loss": loss} for a, loss in losses]
     events += [{"type": "request", "id": id, "arms": eligible} for id in range(20)]
-    answers = engine.feed(encoded(events), 0.0).decisions
+    answers = feed(engine, encoded(events), 0.0).decisions
     _, wheel = read_policy(msgspec.json.encode(engine.policy("default")))
     ours = dict(zip(eligible, wheel.among(eligible).probabilities, strict=True))
     assert [ours[a.arm] for a in answers] == pytest.approx([a.probability for a in answers])

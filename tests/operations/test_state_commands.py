@@ -19,7 +19,7 @@ from operating import (
 )
 
 from streambandit import priors
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 from streambandit_connectors.kafka import Router
 from streambandit_connectors.local.store import StateFile
 
@@ -29,7 +29,7 @@ KEYS = [f"key-{n}" for n in range(12)]
 def saved(path, events, **settings):
     with StateFile(path) as file:
         engine = Engine(Settings(ARMS, seed=1, **settings), file.read())
-        assert engine.feed(encoded(events), 0.0).rejected == []
+        assert feed(engine, encoded(events), 0.0).rejected == []
         file.write(engine.checkpoint())
     return path
 

@@ -2,7 +2,7 @@
 
 import json
 
-from streambandit.stream import Engine, Settings, pages
+from streambandit.stream import Engine, Settings, feed, json_events, pages
 
 
 def request(id, **fields):
@@ -22,16 +22,20 @@ class Driver:
     def send(self, *events, at=None):
         self.now = self.now if at is None else 1_000_000.0 + at
         payloads = [e if isinstance(e, bytes) else json.dumps(e).encode() for e in events]
-        return self.engine.feed(payloads, self.now)
+        return feed(self.engine, payloads, self.now)
 
     def idle(self, seconds):
         """Tick as a worker does, and return the decisions that this brings."""
         decisions, interval = [], self.engine.settings.tick_interval
         for _ in range(round(seconds / interval)):
             self.now += interval
-            if tick := self.engine.tick(self.now):
-                decisions += self.send(tick).decisions
+            decisions += self.tick()
         return decisions
+
+    def tick(self):
+        """Pass the engine's tick through its bytes, as on Kafka."""
+        tick = self.engine.tick(self.now)
+        return self.send(json_events.encode(tick)).decisions if tick else []
 
     def commit(self):
         """Store a checkpoint, and return its size."""

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streambandit import StateError, priors
-from streambandit.stream import REJECTION_CODES, Settings
+from streambandit.stream import REJECTION_CODES, Settings, feed
+from streambandit.stream.decoding import Decoded
+from streambandit.stream.events import Request, Unreadable
 
 B_IS_BEST = {"a": 9, "b": 1, "c": 5, "d": 7}
 
@@ -119,11 +121,51 @@ def test_a_reset_forgets_the_weights_but_not_the_ids():
 def test_the_records_key_stands_in_and_travels_with_a_foreign_event():
     driver = Driver(owns=lambda key: key == "eu")
     payloads = [json.dumps(e).encode() for e in (request(1), request(2), loss(3, key="us"))]
-    out = driver.engine.feed(payloads, [1.0, 2.0, None], keys=[b"eu", b"us", None])
+    out = feed(driver.engine, payloads, 1.0, keys=[b"eu", b"us", None])
     assert [answer.key for answer in out.decisions] == ["eu"]
     assert [json.loads(event) for _, event in out.foreign] == [
         request(2, key="us"),
         loss(3, key="us"),
+    ]
+
+
+class Words:
+    """Another format: each word of a record asks for a decision for that key."""
+
+    def decode(self, payloads):
+        found = [(i, word) for i, payload in enumerate(payloads) for word in payload.split()]
+        events = [
+            Request(key=word.decode(), id=i)
+            if word.isalpha()
+            else Unreadable(code="malformed", reason="not a word")
+            for i, word in found
+        ]
+        return Decoded(events, *zip(*found, strict=True))
+
+
+def test_another_decoder_can_stand_in_for_json():
+    engine = Driver(owns=lambda key: key != "us", max_keys=1).engine
+    out = feed(engine, [b"eu us", b"", b"asia 42"], 1.0, decoder=Words())
+    assert [(answer.key, answer.id) for answer in out.decisions] == [("eu", "0")]
+    assert [(key, json.loads(event)) for key, event in out.foreign] == [
+        ("us", request(0, key="us"))
+    ]
+    assert [(bad.index, bad.payload, bad.code) for bad in out.rejected] == [
+        (2, b"asia", "too_many_keys"),
+        (2, b"42", "malformed"),
+    ]
+    assert engine.counts["rejected:malformed"] == 1
+
+
+def test_rejections_keep_their_order_and_records_whichever_layer_refuses():
+    unknown = json.dumps(loss("unknown")).encode()
+    out = Driver().send(unknown, b" ", b"[1,%b,[]]" % unknown, request(1), b"junk")
+    assert [(bad.index, bad.payload, bad.code) for bad in out.rejected] == [
+        (0, unknown, "unknown_id"),
+        (2, b"1", "malformed"),
+        (2, unknown, "unknown_id"),
+        (2, b"[]", "malformed"),
+        (4, b"junk", "malformed"),
     ]
 
 

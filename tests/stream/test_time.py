@@ -5,6 +5,8 @@ import json
 import pytest
 from driver import Driver, loss, request
 
+from streambandit.stream import feed
+
 DAY = 86_400
 
 
@@ -52,7 +54,7 @@ def test_an_arm_that_swallows_requests_loses_its_traffic():
         arms.append(answer.arm)
         if answer.arm != "a" or t < 500:
             driver.send(loss(t, {"a": 10, "b": 20, "c": 30}[answer.arm] + t % 3))
-        driver.send(driver.engine.tick(driver.now))
+        driver.tick()
     assert arms[400:500].count("a") > 80
     assert arms[1000:].count("a") < 50
 
@@ -106,7 +108,7 @@ def test_one_producers_wrong_clock_expires_nothing_early(wrong_time, burst, firs
         served(driver, [t])
         for i in range(burst):
             served(driver, [t], time=wrong_time(driver.now + i / 1000))
-        driver.send(driver.engine.tick(driver.now))
+        driver.tick()
         assert driver.expiries == 0 or t > 440
     assert driver.expiries == 1
 
@@ -130,7 +132,7 @@ def test_records_without_a_trusted_time_move_nothing():
     driver = Driver()
     driver.send(request("waits"), at=0)
     events = [e(t, time=driver.now + t) for t in range(2000) for e in (request, loss)]
-    driver.engine.feed([json.dumps(event).encode() for event in events], None)
+    feed(driver.engine, [json.dumps(event).encode() for event in events], None)
     assert driver.expiries == 0
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from streambandit.evaluation import Log
-from streambandit.stream import Engine
+from streambandit.stream import Engine, feed
 from streambandit.stream.events import Loss
+from streambandit.stream.json_events import encode
 from streambandit_connectors.cli.config import load_config
 from streambandit_connectors.cli.trial_display import printable
 from streambandit_connectors.local.store import StateFile
@@ -27,7 +26,7 @@ def warm_start_state(
     else:
         given = load_config(config, arms=arms or (None if config else log.arms), **flags)
         engine = Engine(given.stream)
-        if rejected := engine.feed(list(_loss_events(log)), times=None).rejected:
+        if rejected := feed(engine, list(_loss_events(log)), time=None).rejected:
             raise ValueError(
                 f"{len(rejected):,} of the log's decisions do not fit the settings, so nothing was "
                 f"written. The first: {rejected[0].reason}"
@@ -43,4 +42,4 @@ def warm_start_state(
 
 def _loss_events(log: Log) -> Iterator[bytes]:
     for key, arm, probability, loss in log.rows():
-        yield msgspec.json.encode(Loss(key=key, arm=arm, probability=probability, loss=loss))
+        yield encode(Loss(key=key, arm=arm, probability=probability, loss=loss))

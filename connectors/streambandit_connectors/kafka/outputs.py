@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from streambandit.stream import Settings
+from streambandit.stream import Settings, json_events
 
 from .client import Place, Record, Writer
 from .client_options import BATCH_BYTES, RECORD_BYTES
@@ -73,7 +73,7 @@ class Outputs:
         for key, payload in shard.foreign:
             by_owner[partition_of(key, self._layout.partitions)].append(payload)
         if shard.ticks:
-            by_owner[shard.partition] = shard.ticks
+            by_owner[shard.partition] = list(map(json_events.encode, shard.ticks))
         for owner, payloads in by_owner.items():
             records = [(None, packed) for packed in pack(payloads, self._array_bytes)]
             writer.send(Place(self._kafka.events_topic, owner), records)

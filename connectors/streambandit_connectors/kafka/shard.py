@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from streambandit.stream import Answer, Engine, Rejection
+from streambandit.stream import Answer, Engine, Rejection, feed
+from streambandit.stream.events import Tick
 
 from .checkpoints import Saved
 from .client import Batch, Committed, Place, Record
@@ -32,7 +33,7 @@ class Shard:
         self.decisions: list[Answer] = []
         self.rejected: list[Rejected] = []
         self.foreign: list[tuple[str, bytes]] = []
-        self.ticks: list[bytes] = []
+        self.ticks: list[Tick] = []
         self.moved = bool(engine.changed_keys)
         # Counted, not asked for. Aborted records of other workers can only make these too low.
         self.log_end, self._record_offsets = saved.end, saved.offsets
@@ -51,7 +52,7 @@ class Shard:
     def feed(self, place: Place, batch: Batch) -> None:
         payloads = [value or b"" for value in batch.values]
         # No record moves the clock: any may be ahead of losses that wait in another partition.
-        out = self.engine.feed(payloads, None, batch.keys if self._kafka.use_record_key else None)
+        out = feed(self.engine, payloads, None, batch.keys if self._kafka.use_record_key else None)
         self.decisions += out.decisions
         self.foreign += out.foreign
         self.rejected += [

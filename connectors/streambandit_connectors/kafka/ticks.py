@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from streambandit.stream.events import Tick
+
 from .client import Client, Place
 from .shard import Shard
 
@@ -20,7 +22,7 @@ _MOST_HELD = 1000
 
 class _Held(NamedTuple):
     ends: dict[Place, int]
-    ticks: dict[int, bytes]
+    ticks: dict[int, Tick]
 
 
 class Ticker:

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
-import msgspec
-
 from streambandit.errors import StateError
 from streambandit.stream import pages
 from streambandit.stream.events import Reset
+from streambandit.stream.json_events import encode
 from streambandit.stream.transfer import repartition
 
 from .checkpoints import PARTITIONS_KEY, read_checkpoints, read_to_end, saved_partitions
@@ -104,7 +103,7 @@ def request_reset(settings: KafkaSettings, key: str) -> None:
         if saved is None or key not in saved.keys:
             raise ValueError(f"{settings.name} has no key {key!r}; inspect lists those that it has")
         with closing(client.writer()) as writer:
-            event = key.encode(), msgspec.json.encode(Reset(key))
+            event = key.encode(), encode(Reset(key))
             writer.send(Place(settings.events_topic, partition), [event])
             writer.flush()
 

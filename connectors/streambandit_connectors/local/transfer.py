@@ -5,8 +5,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
-
 from streambandit.errors import StateError
 from streambandit.priors import Prior
 from streambandit.stream import Engine, Settings, pages
@@ -62,6 +60,6 @@ def reset_key(path: Path, key: str, prior: Prior | None) -> None:
             max_arms=len(arms),
         )
         engine = Engine(settings, records)
-        for rejection in engine.feed([msgspec.json.encode(Reset(key))], None).rejected:
-            raise ValueError(rejection.reason)
+        for refused in engine.apply([Reset(key)], None).refused:
+            raise ValueError(refused.reason)
         file.write(engine.checkpoint())

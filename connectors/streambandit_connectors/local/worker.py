@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from streambandit.errors import StateError
-from streambandit.stream import Answer, Engine, Settings
+from streambandit.stream import Answer, Engine, Settings, feed
 from streambandit_connectors.monitor import Monitor
 
 from .bookmarks import Bookmark
@@ -94,7 +94,7 @@ class LocalWorker:
             if self._now() >= next_tick and not reader.ready():
                 next_tick = self._now() + interval
                 if tick := self._engine.tick(self._now()):
-                    self._feed([tick], reader.line)
+                    self._decisions += self._engine.apply([tick], self._now()).decisions
                     self._commit(reader)
             elif reader.ready(min(IDLE_SECONDS, max(0.0, next_tick - self._now()))):
                 self._read_batch(reader)
@@ -117,7 +117,7 @@ class LocalWorker:
                 self._reject(reader.line + 1, "malformed", reason, reader.tail)
 
     def _feed(self, lines: list[bytes], lines_before: int) -> None:
-        output = self._engine.feed(lines, self._now())
+        output = feed(self._engine, lines, self._now())
         self._decisions += output.decisions
         for bad in output.rejected:
             self._reject(lines_before + bad.index + 1, bad.code, bad.reason, bad.payload)
