@@ -53,7 +53,8 @@ class Engine:
         owns: Callable[[str], bool] | None = None,
     ) -> None:
         self.settings = settings
-        options, seed = settings.options(), str(settings.seed)
+        blank = settings.blank_learner()
+        options, seed = blank.model.options, str(settings.seed)
         saved = pages.read(records or {})
         if settings.seed is None:
             seed = saved.setup.seed if saved else secrets.token_hex(8)
@@ -63,7 +64,7 @@ class Engine:
 
         self._head = saved.head
         self._head.counts = dict.fromkeys(COUNTS, 0) | self._head.counts
-        self._keys = Keys(settings, seed, owns)
+        self._keys = Keys(blank, settings.max_keys, seed, owns)
         self._keys.restore(saved)
         self._ledger = Ledger(
             saved.head.progress,

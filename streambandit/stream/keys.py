@@ -10,7 +10,6 @@ from ..step import layout
 from .ledger import Entry
 from .outputs import Refusal
 from .pages import Snapshot
-from .settings import Settings
 
 
 class Foreign(Exception):
@@ -31,13 +30,15 @@ class Key:
 class Keys:
     """All keys of an engine. Keys with the same arms share one model."""
 
-    def __init__(self, settings: Settings, seed: str, owns: Callable[[str], bool] | None) -> None:
+    def __init__(
+        self, blank: Learner, limit: int, seed: str, owns: Callable[[str], bool] | None
+    ) -> None:
         self.by_name: dict[str, Key] = {}
         # The keys that changed since the last checkpoint; None for one that has gone.
         self.changes: dict[str, Key | None] = {}
-        self._limit, self._seed, self._owns = settings.max_keys, seed, owns
-        self.default = Model(settings.options(), settings.arms)
-        self._blank = Learner.afresh(self.default, 0).state
+        self._limit, self._seed, self._owns = limit, seed, owns
+        self.default = blank.model
+        self._blank = blank.state
         self._models: WeakValueDictionary[SavedModel, Model] = WeakValueDictionary()
 
     def restore(self, saved: Snapshot) -> None:

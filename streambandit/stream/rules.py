@@ -52,20 +52,22 @@ class Rules:
             reason = f"{len(self._ledger.open):,} decisions await a loss, which is max_open"
             raise Refusal("too_many_open", reason)
         arms = None if event.arms is None else self._eligible(key, event.arms)
-        if time != self._clock.latest and time is not None:
-            self._pass_time(time)
+        self._pass_time(time)
         key.seen = self._clock.now
         self._decide(key, id, arms, event.meta)
 
     def _eligible(self, key: Key, arms: tuple[str | int, ...]) -> tuple[str, ...]:
-        if len(arms) > self._settings.max_arms:
-            raise Refusal("too_large", f"{len(arms):,} arms are more than max_arms")
-        listed = names(arms)
+        listed = self._arm_names(arms)
         try:
             key.learner.model.eligible(listed)
         except ValueError as error:
             raise Refusal("unknown_arm", error) from error
         return listed
+
+    def _arm_names(self, arms: tuple[str | int, ...]) -> tuple[str, ...]:
+        if len(arms) > self._settings.max_arms:
+            raise Refusal("too_large", f"{len(arms):,} arms are more than max_arms")
+        return names(arms)
 
     def _decide(self, key: Key, id: str | None, arms: tuple[str, ...] | None, meta: Any) -> str:
         if id is None or id in key.entries:
@@ -85,7 +87,7 @@ class Rules:
         if answer is not None:
             self.answers.append(Answer(answer.key, answer.id, answer.arm, answer.probability, meta))
         self._counts["repeats"] += 1
-        self._note(time)
+        self._pass_time(time)
 
     def loss(self, event: Loss, name: str, time: float | None) -> None:
         if (event.loss is None) is not event.timed_out:
@@ -107,8 +109,7 @@ class Rules:
             return
         self._learn(key.learner, entry, event.loss)
         self._ledger.close(entry, EXPIRED if event.timed_out else LEARNED)
-        if time != self._clock.latest and time is not None:
-            self._pass_time(time)
+        self._pass_time(time)
         if entry.number > self._progress.delivered:
             self._progress.delivered = entry.number
         key.seen = self._clock.now
@@ -158,10 +159,9 @@ class Rules:
 
     def arms(self, event: Arms, name: str, time: float | None) -> None:
         key = self._by_name.get(name) or self._keys.draft(name)
-        if len(event.arms) > self._settings.max_arms:
-            raise Refusal("too_large", f"{len(event.arms):,} arms are more than max_arms")
+        arms = self._arm_names(event.arms)
         try:
-            key.learner.move_to(self._keys.model_with(key, names(event.arms)))
+            key.learner.move_to(self._keys.model_with(key, arms))
         except ValueError as error:
             raise Refusal("bad_arms", error) from error
         self._touch(key, time)
@@ -177,7 +177,7 @@ class Rules:
         raise Refusal(event.code, event.reason)
 
     def _touch(self, key: Key, time: float | None) -> None:
-        self._note(time)
+        self._pass_time(time)
         key.seen = self._clock.now
         self._keys.mark(key)
 
@@ -196,15 +196,10 @@ class Rules:
             self._expire(self._ledger.requested_by(time - self._window))
         self._progress.delivered = max(self._progress.delivered, decided)
 
-    def _note(self, time: float | None) -> None:
-        if time != self._clock.latest and time is not None:
-            self._pass_time(time)
-
-    def _pass_time(self, time: float) -> None:
-        clock = self._clock
-        before = clock.now
-        clock.observe(time, self._window)
-        if clock.now >= self._progress.next_mark:
+    def _pass_time(self, time: float | None) -> None:
+        if time is not None and time != self._clock.latest:
+            before = self._clock.now
+            self._clock.observe(time, self._window)
             self._sweep(before)
 
     def _sweep(self, before: float) -> None:

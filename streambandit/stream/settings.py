@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..arms import checked_arms
 from ..options import Options, is_finite
 from ..priors import Prior
 from .events import MAX_NAME_LENGTH
+
+if TYPE_CHECKING:
+    from ..learner import Learner
 
 _LIMITS = ("max_keys", "max_arms", "max_open", "max_remembered", "max_event_bytes")
 
@@ -86,6 +89,14 @@ class Settings:
 
     def options(self) -> Options:
         return Options.checked(self.prior, self.learning_rate, self.loss_range, self.min_share)
+
+    def blank_learner(self) -> "Learner":
+        """A learner as every new key starts, but for its seed. The very first one compiles."""
+        # Importing these loads compiled code, which those who only read settings need not wait for.
+        from ..learner import Learner
+        from ..model import Model
+
+        return Learner.afresh(Model(self.options(), self.arms), 0)
 
     @property
     def tick_interval(self) -> float:

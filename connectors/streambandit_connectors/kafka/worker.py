@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import closing
 
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Settings
 
 from ..monitor import Monitor
 from .client import Assignment, Client, KafkaError, Member, connect
@@ -57,7 +57,8 @@ class Worker:
         with closing(connect(self._kafka)) as client:
             layout = prepare_topics(client, self._kafka)
             outputs = Outputs(self._settings, self._kafka, layout)
-            Engine(self._settings)  # A first start compiles here, while it holds no partitions.
+            # A first start compiles here, while it holds no partitions.
+            self._settings.blank_learner()
             restorer = Restorer(
                 client, self._settings, self._kafka, layout.partitions, self._monitor, self._check
             )
