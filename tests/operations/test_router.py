@@ -12,7 +12,7 @@ from operating import ARMS, fresh_name, prepared, read, wait_for_counts, working
 
 from streambandit_connectors.kafka import Router
 from streambandit_connectors.kafka.ownership import partition_of
-from streambandit_connectors.kafka.router import RouterDecision
+from streambandit_connectors.router import RouterDecision
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from operating import encoded
 
 from streambandit.stream import Engine, Settings, feed
-from streambandit_connectors.kafka.router_sampling import Wheel, read_policy
+from streambandit_connectors.router.sampling import Wheel, read_policy
 
 ARMS = list("abcde")
 
