@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -18,8 +19,8 @@ def layer(module):
     return LAYERS.get([*module.split("."), ""][1], 2)
 
 
-def imports_of(path):
-    package = ".".join(path.relative_to(ROOT).parts[:-1])
+def imports_of(path, root=ROOT):
+    package = ".".join(path.relative_to(root).parts[:-1])
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -52,3 +53,34 @@ def test_the_library_imports_only_downwards_and_nothing_from_outside():
 def test_heavy_libraries_load_only_where_they_are_needed(module, heavy):
     code = f"import sys, {module}; print([m for m in {heavy.split()} if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def circle_in(package):
+    """Some modules that import each other, inside functions too, or None."""
+    paths = {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in package.rglob("*.py")
+    }
+    assert paths
+    graph = {}
+    for module, path in paths.items():
+        imported = imports_of(path, package.parent)
+        graph[module] = {name if name in paths else name.rpartition(".")[0] for name in imported}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+@pytest.mark.parametrize("package", ["streambandit", "connectors/streambandit_connectors"])
+def test_no_modules_import_each_other_in_a_circle(package):
+    assert circle_in(ROOT / package) is None
+
+
+def test_a_circle_through_a_function_is_found(tmp_path):
+    (tmp_path / "a.py").write_text("from .b import f")
+    (tmp_path / "b.py").write_text("def f():\n    from . import a")
+    assert set(circle_in(tmp_path)) == {f"{tmp_path.name}.a", f"{tmp_path.name}.b"}

@@ -17,7 +17,8 @@ from confluent_kafka.admin import AdminClient
 from streambandit.stream import Settings
 from streambandit_connectors.kafka import KafkaSettings, Worker
 from streambandit_connectors.kafka.checkpoints import read_checkpoints
-from streambandit_connectors.kafka.client import Place, connect
+from streambandit_connectors.kafka.client import connect
+from streambandit_connectors.kafka.interface import Place
 from streambandit_connectors.kafka.topics import prepare_topics
 
 from .cluster import wait_for

@@ -5,7 +5,7 @@ import signal
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streambandit_connectors.kafka.checkpoints import read_to_end
-from streambandit_connectors.kafka.client import Place
+from streambandit_connectors.kafka.interface import Place
 
 from .cluster import wait_for
 from .worker_process import STEPS

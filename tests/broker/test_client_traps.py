@@ -23,7 +23,7 @@ from kafka_rig.app import CLIENTS, App
 from kafka_rig.cluster import Cluster, wait_for
 
 from streambandit_connectors.kafka.checkpoints import read_to_end
-from streambandit_connectors.kafka.client import Committed, KafkaError, Place
+from streambandit_connectors.kafka.interface import Committed, KafkaError, Place
 
 
 def bare_producer(app, **config):

@@ -15,7 +15,7 @@ from streambandit.errors import StateError
 from streambandit.stream import pages, transfer
 from streambandit_connectors.kafka import Worker, restore
 from streambandit_connectors.kafka.checkpoints import read_checkpoints
-from streambandit_connectors.kafka.client import Place
+from streambandit_connectors.kafka.interface import Place
 from streambandit_connectors.kafka.shard import NOTE
 from streambandit_connectors.monitor import Monitor
 

@@ -12,7 +12,8 @@ from streambandit.stream import Settings
 from streambandit_connectors.cli.app import app
 from streambandit_connectors.kafka import KafkaSettings, Worker
 from streambandit_connectors.kafka.checkpoints import read_to_end
-from streambandit_connectors.kafka.client import Place, connect
+from streambandit_connectors.kafka.client import connect
+from streambandit_connectors.kafka.interface import Place
 from streambandit_connectors.kafka.topics import prepare_topics
 from streambandit_connectors.monitor import Monitor
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from streambandit.errors import StateError
 
-from .client import Batch, Client, KafkaError, Place
+from .interface import Batch, Client, KafkaError, Place
 from .settings import KafkaSettings
 
 PARTITIONS_KEY = b"#partitions"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from .client import Assignment, Client, Place, Writer
+from .interface import Assignment, Client, Place, Writer
 from .outputs import Outputs
 from .settings import KafkaSettings
 from .shard import Shard

@@ -8,8 +8,8 @@ import msgspec
 
 from streambandit.stream import Settings, json_events
 
-from .client import Place, Record, Writer
 from .client_options import BATCH_BYTES, RECORD_BYTES
+from .interface import Place, Record, Writer
 from .ownership import partition_of
 from .settings import KafkaSettings
 from .shard import Shard

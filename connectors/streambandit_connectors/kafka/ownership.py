@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from kafka.partitioner.default import murmur2
 
-from .client import Place
+from .interface import Place
 
 
 @lru_cache(maxsize=1 << 17)

@@ -11,7 +11,7 @@ from streambandit.stream import Engine, Settings
 
 from ..monitor import Monitor
 from .checkpoints import Saved, read_checkpoints
-from .client import Client, Place
+from .interface import Client, Place
 from .ownership import inputs_of, partition_of
 from .settings import KafkaSettings
 from .shard import NOTE, Shard

@@ -8,7 +8,7 @@ from streambandit.stream import Answer, Engine, Rejection, feed
 from streambandit.stream.events import Tick
 
 from .checkpoints import Saved
-from .client import Batch, Committed, Place, Record
+from .interface import Batch, Committed, Place, Record
 from .settings import KafkaSettings
 
 NOTE = re.compile(r"state-from:(\d+);")

@@ -5,8 +5,8 @@ import time
 from contextlib import ExitStack, closing
 
 from ..monitor import Monitor
-from .client import Assignment, KafkaError, Place
 from .commit import commit, take_writer
+from .interface import Assignment, KafkaError, Place
 from .outputs import Outputs
 from .policy_queue import PolicyQueue
 from .restore import Restorer

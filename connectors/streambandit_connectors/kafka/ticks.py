@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from streambandit.stream.events import Tick
 
-from .client import Client, Place
+from .interface import Client, Place
 from .shard import Shard
 
 _SHORTEST_INTERVAL = 0.05

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from .checkpoints import PARTITIONS_KEY, saved_partitions
-from .client import Client, KafkaError, Place
+from .interface import Client, KafkaError, Place
 from .settings import KafkaSettings
 
 # Small segments roll soon, and only rolled segments are compacted.

@@ -16,7 +16,8 @@ from streambandit.stream.json_events import encode
 from streambandit.stream.transfer import repartition
 
 from .checkpoints import PARTITIONS_KEY, read_checkpoints, read_to_end, saved_partitions
-from .client import Client, Place, connect
+from .client import connect
+from .interface import Client, Place
 from .ownership import partition_of
 from .settings import KafkaSettings
 from .topics import prepare_topics

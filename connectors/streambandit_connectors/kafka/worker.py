@@ -8,7 +8,8 @@ from contextlib import closing
 from streambandit.stream import Settings
 
 from ..monitor import Monitor
-from .client import Assignment, Client, KafkaError, Member, connect
+from .client import connect
+from .interface import Assignment, Client, KafkaError, Member
 from .outputs import Outputs
 from .policy_queue import PolicyQueue
 from .restore import Restorer

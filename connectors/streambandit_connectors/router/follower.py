@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import closing
 
-from ..kafka.client import Client, Place
+from ..kafka.interface import Client, Place
 from ..kafka.settings import KafkaSettings
 from .kafka_thread import KafkaThread
 from .sampling import Wheel, read_policy

@@ -4,7 +4,8 @@ import logging
 import threading
 from contextlib import closing
 
-from ..kafka.client import Client, KafkaError, connect
+from ..kafka.client import connect
+from ..kafka.interface import Client, KafkaError
 from ..kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)

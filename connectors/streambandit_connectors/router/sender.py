@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import msgspec
 
-from ..kafka.client import Client, Place, Writer
+from ..kafka.interface import Client, Place, Writer
 from ..kafka.ownership import partition_of
 from ..kafka.settings import KafkaSettings
 from .kafka_thread import KafkaThread

@@ -23,8 +23,8 @@ from confluent_kafka import KafkaError as Code
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
-from ..client import Committed, KafkaError, Member, Place, Reader, Writer
 from ..client_options import unreachable
+from ..interface import Committed, KafkaError, Member, Place, Reader, Writer
 from ..settings import KafkaSettings
 from .consumers import ConfluentMember, ConfluentReader
 from .opening import close_within_limit, open_client, translate, translated

@@ -7,8 +7,8 @@ from typing import Any
 from confluent_kafka import Consumer, Message, TopicPartition
 from confluent_kafka import KafkaError as Code
 
-from ..client import Assignment, Batch, Place
 from ..client_options import HEARTBEAT_MS
+from ..interface import Assignment, Batch, Place
 from ..settings import KafkaSettings
 from .opening import close_within_limit, open_client, translate, translated
 

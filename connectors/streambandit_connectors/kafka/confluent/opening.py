@@ -9,8 +9,8 @@ from typing import Any
 import confluent_kafka
 from confluent_kafka import KafkaException
 
-from ..client import KafkaError
 from ..client_options import checked_options
+from ..interface import KafkaError
 from ..settings import KafkaSettings
 
 _REFUSALS = ("AUTHORIZATION_FAILED", "AUTHENTICATION_FAILED", "_AUTHENTICATION")

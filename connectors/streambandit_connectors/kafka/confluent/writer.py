@@ -5,8 +5,8 @@ from typing import Any
 
 from confluent_kafka import Producer, TopicPartition
 
-from ..client import Assignment, Committed, Headers, KafkaError, Place, Record
 from ..client_options import BATCH_BYTES, RECORD_BYTES
+from ..interface import Assignment, Committed, Headers, KafkaError, Place, Record
 from ..settings import KafkaSettings
 from .opening import call_within_limit, close_within_limit, open_client, translate, translated
 

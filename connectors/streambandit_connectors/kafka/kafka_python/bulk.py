@@ -11,7 +11,7 @@ from typing import Any
 
 from kafka.record.util import encode_varint
 
-from ..client import Record
+from ..interface import Record
 
 # A record longer than this is left to `send`, which checks it against the producer's limits.
 _LONGEST = 8000

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
-from ..client import Committed, KafkaError, Member, Place, Reader, Writer
+from ..interface import Committed, KafkaError, Member, Place, Reader, Writer
 from ..settings import KafkaSettings
 from .consumers import KafkaPythonMember, KafkaPythonReader
 from .opening import open_client, translated

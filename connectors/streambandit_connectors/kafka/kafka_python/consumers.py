@@ -7,8 +7,8 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
-from ..client import Assignment, Batch, Place
 from ..client_options import HEARTBEAT_MS
+from ..interface import Assignment, Batch, Place
 from ..settings import KafkaSettings
 from .fetched import FetchedBatch
 from .opening import open_client, translated

@@ -9,7 +9,7 @@ from typing import Any
 from kafka.errors import CorruptRecordError
 from kafka.record.util import decode_varint
 
-from ..client import Batch
+from ..interface import Batch
 
 
 class FetchedBatch:

@@ -9,8 +9,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
-from ..client import KafkaError
 from ..client_options import checked_options, unreachable
+from ..interface import KafkaError
 from ..settings import KafkaSettings
 
 _KINDS = (KafkaAdminClient, KafkaConsumer, KafkaProducer)

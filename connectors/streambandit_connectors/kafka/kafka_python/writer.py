@@ -7,8 +7,8 @@ from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
-from ..client import Assignment, Committed, Headers, Place, Record
 from ..client_options import BATCH_BYTES, RECORD_BYTES
+from ..interface import Assignment, Committed, Headers, Place, Record
 from ..settings import KafkaSettings
 from .bulk import fill_batch
 from .opening import open_client, translated
