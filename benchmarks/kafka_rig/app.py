@@ -11,14 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, Producer
+from confluent_kafka import TopicPartition as ConfluentPartition
 from confluent_kafka.admin import AdminClient
 
 from streambandit.stream import Settings
 from streambandit_connectors.kafka import KafkaSettings, Worker
 from streambandit_connectors.kafka.checkpoints import read_checkpoints
 from streambandit_connectors.kafka.client import connect
-from streambandit_connectors.kafka.interface import Place
+from streambandit_connectors.kafka.interface import TopicPartition
 from streambandit_connectors.kafka.topics import prepare_topics
 
 from .cluster import wait_for
@@ -81,7 +82,9 @@ class Tail:
             }
         )
         self._consumer.list_topics(topic, 30)
-        self._consumer.assign([TopicPartition(topic, number, 0) for number in range(partitions)])
+        self._consumer.assign(
+            [ConfluentPartition(topic, number, 0) for number in range(partitions)]
+        )
         self.finished = set()
 
     def poll(self, timeout=0.05):
@@ -169,16 +172,18 @@ class App(contextlib.ExitStack):
                 worker.stop()
                 outcome.result(90)
 
-    def places(self, *topics):
+    def topic_partitions(self, *topics):
         counts = self.client.partition_counts(topics)
-        return [Place(topic, number) for topic in topics for number in range(counts[topic])]
+        return [
+            TopicPartition(topic, number) for topic in topics for number in range(counts[topic])
+        ]
 
     def tail(self, topic):
-        return Tail(self.kafka.servers, topic, len(self.places(topic)))
+        return Tail(self.kafka.servers, topic, len(self.topic_partitions(topic)))
 
     def read(self, topic):
         """All committed records of a topic, in order within each partition."""
-        count, messages = len(self.places(topic)), []
+        count, messages = len(self.topic_partitions(topic)), []
         with contextlib.closing(self.tail(topic)) as tail:
             wait_for(lambda: messages.extend(tail.poll()) or len(tail.finished) == count, topic)
         return messages
@@ -191,9 +196,9 @@ class App(contextlib.ExitStack):
         return {key: json.loads(value) for key, value in latest.items() if value is not None}
 
     def lag(self):
-        places = self.places(*self.kafka.input_topics)
-        committed = self.client.committed(places)
-        ends = self.client.end_offsets(places)
+        topic_partitions = self.topic_partitions(*self.kafka.input_topics)
+        committed = self.client.committed(topic_partitions)
+        ends = self.client.end_offsets(topic_partitions)
         return sum(end - (committed[p].offset if p in committed else 0) for p, end in ends.items())
 
     def settle(self, seconds=90):

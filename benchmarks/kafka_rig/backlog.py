@@ -56,20 +56,20 @@ def progress(app, spawn, workers, keyed_events, batched=False):
     for _ in range(workers):
         spawn(app)
     wait_for(lambda: app.client.member_count() == workers, "the workers")
-    topic, places = app.kafka.events_topic, app.places(app.kafka.events_topic)
+    topic, topic_partitions = app.kafka.events_topic, app.topic_partitions(app.kafka.events_topic)
     for number in range(2):
-        for place in places:
-            key = next(k for k in "abcdefgh" if partition_of(k, PARTITIONS) == place.partition)
+        for tp in topic_partitions:
+            key = next(k for k in "abcdefgh" if partition_of(k, PARTITIONS) == tp.partition)
             warm = {"key": key, "id": f"warm-{number}"}
             pair = [{"type": "request", **warm}, {"type": "loss", "loss": 50, **warm}]
-            app.send(pair, partition=place.partition)
+            app.send(pair, partition=tp.partition)
         app.settle()
-    starts = app.client.end_offsets(places)
+    starts = app.client.end_offsets(topic_partitions)
 
     producer = app.new_producer(**{"transactional.id": f"load-{app.kafka.name}", "linger.ms": 20})
     producer.init_transactions(60)
     producer.begin_transaction()
-    by_partition = [[] for _ in places]
+    by_partition = [[] for _ in topic_partitions]
     for key, event in keyed_events:
         by_partition[partition_of(key.decode(), PARTITIONS)].append((key, event))
     for partition, records in enumerate(by_partition):
@@ -78,15 +78,15 @@ def progress(app, spawn, workers, keyed_events, batched=False):
         for key, value in records:
             producer.produce(topic, value, key, partition)
     producer.flush(60)
-    ends = app.client.end_offsets(places)
+    ends = app.client.end_offsets(topic_partitions)
     total = sum(ends.values()) - sum(starts.values())
     producer.commit_transaction(60)
 
     began, samples = time.monotonic(), [(0.0, 0.0)]
     while samples[-1][1] < 1:
         time.sleep(0.04)
-        committed = app.client.committed(places)
-        share = sum(min(committed[p].offset, ends[p]) - starts[p] for p in places) / total
+        committed = app.client.committed(topic_partitions)
+        share = sum(min(committed[p].offset, ends[p]) - starts[p] for p in topic_partitions) / total
         if share > samples[-1][1]:
             samples.append((time.monotonic() - began, share))
         assert all(worker.poll() is None for worker in app.workers), app.workers[-1].log

@@ -5,7 +5,7 @@ import signal
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streambandit_connectors.kafka.checkpoints import read_to_end
-from streambandit_connectors.kafka.interface import Place
+from streambandit_connectors.kafka.interface import TopicPartition
 
 from .cluster import wait_for
 from .worker_process import STEPS
@@ -28,7 +28,7 @@ def compact_eagerly(app, seconds=1):
 
 def is_compacted(app):
     """Whether the broker has removed the first record of checkpoint partition 1."""
-    log = read_to_end(app.client, app.kafka, {Place(app.kafka.checkpoints_topic, 1): 0})
+    log = read_to_end(app.client, app.kafka, {TopicPartition(app.kafka.checkpoints_topic, 1): 0})
     return next((batch.offsets[0] for _, batch in log if batch.offsets), 0) > 0
 
 

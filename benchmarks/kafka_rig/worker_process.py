@@ -13,7 +13,7 @@ import sys
 import threading
 
 from streambandit.stream import Settings
-from streambandit_connectors.kafka import KafkaSettings, Worker, tenure
+from streambandit_connectors.kafka import KafkaSettings, Worker, session
 
 STEPS = ("begun", "half_sent", "flushed", "offsets_sent", "committing", "committed")
 
@@ -65,7 +65,7 @@ def main():
     faulthandler.register(signal.SIGUSR1)
     logging.basicConfig(level="INFO", format="%(asctime)s %(levelname)s %(name)s %(message)s")
     logging.getLogger("kafka").setLevel("CRITICAL")
-    trap, commit = Trap(), tenure.commit
+    trap, commit = Trap(), session.commit
 
     def trapped_commit(writer, outputs, kafka, assignment, shards, policy_keys):
         if trap.step and any(shard.decisions for shard in shards):
@@ -73,7 +73,7 @@ def main():
         commit(writer, outputs, kafka, assignment, shards, policy_keys)
         trap.writer = None
 
-    tenure.commit = trapped_commit
+    session.commit = trapped_commit
     stream, kafka = map(json.loads, sys.argv[1:])
     worker = Worker(Settings(**stream), KafkaSettings(**kafka))
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())

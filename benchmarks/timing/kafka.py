@@ -100,13 +100,13 @@ def latency(servers):
 
 def _seconds_to_answer(app, disturb):
     """From the start of `disturb` until a request in every partition is answered."""
-    places = app.places(app.kafka.events_topic)
+    topic_partitions = app.topic_partitions(app.kafka.events_topic)
     asks = [{"type": "request", "key": key, "id": str(time.time())} for key in "abcdefgh"]
     began = time.monotonic()
     disturb()
     app.send(asks, producer=app.new_producer(partitioner="murmur2_random"))
-    ends = app.client.end_offsets(places)
-    while any(at.offset < ends[place] for place, at in app.client.committed(places).items()):
+    ends = app.client.end_offsets(topic_partitions)
+    while any(at.offset < ends[tp] for tp, at in app.client.committed(topic_partitions).items()):
         assert time.monotonic() - began < 120, "decisions have stopped"
         time.sleep(0.05)
     return time.monotonic() - began

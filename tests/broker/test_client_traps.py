@@ -15,15 +15,15 @@ from kafka import (
     KafkaConsumer,
     KafkaProducer,
     OffsetAndMetadata,
-    TopicPartition,
     errors,
 )
+from kafka import TopicPartition as KafkaPythonPartition
 from kafka.structs import ConsumerGroupMetadata
 from kafka_rig.app import CLIENTS, App
 from kafka_rig.cluster import Cluster, wait_for
 
 from streambandit_connectors.kafka.checkpoints import read_to_end
-from streambandit_connectors.kafka.interface import Committed, KafkaError, Place
+from streambandit_connectors.kafka.interface import Committed, KafkaError, TopicPartition
 
 
 def bare_producer(app, **config):
@@ -40,20 +40,20 @@ def bare_consumer(app, **config):
     return app.enter_context(KafkaConsumer(bootstrap_servers=app.kafka.servers, **config))
 
 
-def values(app, place):
-    return [v for _, batch in read_to_end(app.client, app.kafka, {place: 0}) for v in batch.values]
+def values(app, tp):
+    return [v for _, batch in read_to_end(app.client, app.kafka, {tp: 0}) for v in batch.values]
 
 
 def test_a_commit_fails_if_a_record_was_dropped(new_app, client_name):
     app = new_app(client=client_name).prepare()
-    place = Place(app.kafka.decisions_topic, 0)
+    tp = TopicPartition(app.kafka.decisions_topic, 0)
     with closing(app.client.writer(app.kafka.name)) as writer:
         writer.begin()
-        writer.send(place, [(None, b"small"), (None, bytes(2_000_000))])
+        writer.send(tp, [(None, b"small"), (None, bytes(2_000_000))])
         with pytest.raises(KafkaError):
             writer.commit()
     app.client.writer(app.kafka.name).close()
-    assert values(app, place) == []
+    assert values(app, tp) == []
 
 
 def test_a_fenced_writer_fails_with_an_error_that_the_worker_recovers_from(new_app, client_name):
@@ -61,7 +61,7 @@ def test_a_fenced_writer_fails_with_an_error_that_the_worker_recovers_from(new_a
     with closing(app.client.writer(app.kafka.name)) as writer:
         writer.begin()
         app.client.writer(app.kafka.name).close()
-        writer.send(Place(app.kafka.events_topic, 0), [(None, b"late")] * 3)
+        writer.send(TopicPartition(app.kafka.events_topic, 0), [(None, b"late")] * 3)
         time.sleep(0.3)  # So that the error and the failed deliveries wait in one queue.
         with pytest.raises(KafkaError):
             writer.commit()
@@ -75,7 +75,7 @@ def test_records_written_in_bulk_arrive_as_they_were_sent(new_app):
     records = [tuple(n if n is None else draw.randbytes(n) for n in shape) for shape in shapes]
     with closing(app.client.writer()) as writer:
         for start in range(0, len(records), 9000):
-            writer.send(Place(app.kafka.events_topic, 0), records[start : start + 9000])
+            writer.send(TopicPartition(app.kafka.events_topic, 0), records[start : start + 9000])
         writer.flush()
     arrived = app.read(app.kafka.events_topic)
     assert [(message.key(), message.value()) for message in arrived] == records
@@ -86,7 +86,9 @@ def test_a_batch_that_is_too_large_for_its_topic_fails_the_flush(new_app):
     app = new_app()
     app.client.create_topic(app.kafka.name, 1, {"max.message.bytes": "1000"})
     with closing(app.client.writer()) as writer:
-        writer.send(Place(app.kafka.name, 0), [(None, b"1"), (None, b"2"), (None, bytes(2000))])
+        writer.send(
+            TopicPartition(app.kafka.name, 0), [(None, b"1"), (None, b"2"), (None, bytes(2000))]
+        )
         with pytest.raises(KafkaError, match="TooLarge"):
             writer.flush()
 
@@ -96,9 +98,9 @@ def test_reading_a_missing_topic_does_not_create_it(new_app):
     ours, bare = f"{app.kafka.name}.ours", f"{app.kafka.name}.bare"
     consumer = bare_consumer(app, allow_auto_create_topics=False)
     with closing(app.client.reader()) as reader:
-        reader.assign({Place(ours, 0): 0})
+        reader.assign({TopicPartition(ours, 0): 0})
         reader.poll(0.5)
-        consumer.assign([TopicPartition(bare, 0)])
+        consumer.assign([KafkaPythonPartition(bare, 0)])
         wait_for(lambda: consumer.poll(100) or app.client.partition_counts([bare]), "the topic")
     assert not app.client.partition_counts([ours])
 
@@ -106,7 +108,9 @@ def test_reading_a_missing_topic_does_not_create_it(new_app):
 def test_bare_offsets_of_an_aborted_transaction_leak_into_the_next(new_app):
     """The worker avoids this by never using a writer again after a failure."""
     app = new_app(partitions=2).prepare()
-    first, second = (TopicPartition(*place) for place in app.places(app.kafka.events_topic))
+    first, second = (
+        KafkaPythonPartition(*tp) for tp in app.topic_partitions(app.kafka.events_topic)
+    )
     producer, offset = bare_producer(app), OffsetAndMetadata(7, "", -1)
     evicted = ConsumerGroupMetadata(app.kafka.name, 5, "evicted")
     with pytest.raises(errors.KafkaError):
@@ -115,7 +119,7 @@ def test_bare_offsets_of_an_aborted_transaction_leak_into_the_next(new_app):
     producer.begin_transaction()
     producer.send_offsets_to_transaction({second: offset}, app.kafka.name)
     producer.commit_transaction()
-    assert wait_for(lambda: app.client.committed([Place(*first)]), "the leak")
+    assert wait_for(lambda: app.client.committed([TopicPartition(*first)]), "the leak")
 
 
 def test_offsets_from_an_earlier_generation_are_refused(new_app, client_name):
@@ -125,12 +129,14 @@ def test_offsets_from_an_earlier_generation_are_refused(new_app, client_name):
     with closing(app.client.writer(app.kafka.name)) as writer:
         writer.begin()
         with pytest.raises(KafkaError):
-            writer.send_offsets({Place(app.kafka.events_topic, 0): Committed(1)}, assignment)
+            writer.send_offsets(
+                {TopicPartition(app.kafka.events_topic, 0): Committed(1)}, assignment
+            )
 
 
 def test_reading_passes_aborted_records_and_the_empty_marker_that_compaction_leaves(new_app):
     app = new_app()
-    topic = TopicPartition(app.kafka.name, 0)
+    topic = KafkaPythonPartition(app.kafka.name, 0)
     eager = {"segment.ms": "50", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
     created = NewTopic(topic.topic, 1, config={"cleanup.policy": "compact", **eager})
     app.admin.create_topics([created])[topic.topic].result()
@@ -138,7 +144,7 @@ def test_reading_passes_aborted_records_and_the_empty_marker_that_compaction_lea
     producer.send(topic.topic, b"aborted", b"key").get()
     bare_producer(app)  # Fences the first, as a new owner does. That marker is kept, emptied.
     app.send([b"old"], topic.topic, key="key")
-    assert values(app, Place(*topic)) == [b"old"]
+    assert values(app, TopicPartition(*topic)) == [b"old"]
     consumer = bare_consumer(app, isolation_level="read_committed", fetch_max_wait_ms=20)
     consumer.assign([topic])
 
@@ -152,7 +158,7 @@ def test_reading_passes_aborted_records_and_the_empty_marker_that_compaction_lea
 
     wait_for(bare_read_fails, "compaction to empty a marker")
     for client in CLIENTS:
-        assert set(values(new_app(client=client), Place(*topic))) == {b"new"}
+        assert set(values(new_app(client=client), TopicPartition(*topic))) == {b"new"}
 
 
 def test_a_header_name_that_is_not_text_does_not_stop_reading(new_app, client_name):
@@ -161,15 +167,15 @@ def test_a_header_name_that_is_not_text_does_not_stop_reading(new_app, client_na
             return b"\xff"
 
     app = new_app(client=client_name).prepare()
-    place = Place(app.kafka.events_topic, 0)
+    tp = TopicPartition(app.kafka.events_topic, 0)
     producer = bare_producer(app)
-    producer.send(place.topic, b"event", headers=[(NotText("x"), b"")]).get()
+    producer.send(tp.topic, b"event", headers=[(NotText("x"), b"")]).get()
     producer.commit_transaction()
     consumer = bare_consumer(app, auto_offset_reset="earliest")
-    consumer.assign([TopicPartition(*place)])
+    consumer.assign([KafkaPythonPartition(*tp)])
     with pytest.raises(errors.CorruptRecordError):
         consumer.poll(30_000)
-    assert values(app, place) == [b"event"]
+    assert values(app, tp) == [b"event"]
 
 
 def test_a_join_between_polls_is_thrown_away_but_ours_is_kept(new_app):
@@ -206,24 +212,24 @@ def test_a_join_between_polls_is_thrown_away_but_ours_is_kept(new_app):
 
 def test_while_the_broker_is_silent_bare_commits_hang_or_lie_and_ours_fail(java):
     with Cluster() as cluster, App(cluster.servers) as app:
-        place = Place(app.prepare().kafka.events_topic, 0)
+        tp = TopicPartition(app.prepare().kafka.events_topic, 0)
         hanging = bare_producer(app)
-        hanging.send(place.topic, b"waits").get()
+        hanging.send(tp.topic, b"waits").get()
         other = app.enter_context(App(cluster.servers))
         lying = bare_producer(other, delivery_timeout_ms=1500, request_timeout_ms=1000)
-        lying.send(place.topic, b"arrives").get()
+        lying.send(tp.topic, b"arrives").get()
         writers = []
         for client in CLIENTS:
             ours = app.enter_context(App(cluster.servers, client=client, timeout=3))
             writers.append(app.enter_context(closing(ours.client.writer(ours.kafka.name))))
             writers[-1].begin()
-            writers[-1].send(place, [(None, b"ours")])
+            writers[-1].send(tp, [(None, b"ours")])
             writers[-1].flush()
 
         commit = threading.Thread(target=hanging.commit_transaction, daemon=True)
         with cluster.frozen(1):
             commit.start()
-            dropped = lying.send(place.topic, b"expires")
+            dropped = lying.send(tp.topic, b"expires")
             for writer in writers:
                 with pytest.raises(KafkaError, match="could not commit"):
                     writer.commit()

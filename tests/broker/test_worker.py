@@ -6,7 +6,7 @@ import os
 import time
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import TopicPartition as ConfluentPartition
 from confluent_kafka.admin import NewPartitions, NewTopic
 from kafka_rig.cluster import wait_for
 from kafka_rig.traffic import counts_of, replayed
@@ -15,8 +15,8 @@ from streambandit.errors import StateError
 from streambandit.stream import pages, transfer
 from streambandit_connectors.kafka import Worker, restore
 from streambandit_connectors.kafka.checkpoints import read_checkpoints
-from streambandit_connectors.kafka.interface import Place
-from streambandit_connectors.kafka.shard import NOTE
+from streambandit_connectors.kafka.interface import TopicPartition
+from streambandit_connectors.kafka.shard import OFFSET_METADATA
 from streambandit_connectors.monitor import Monitor
 
 
@@ -43,7 +43,7 @@ def create(app, topic, partitions=1, **config):
 
 def grow(app, topic, partitions):
     app.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
-    wait_for(lambda: len(app.places(topic)) == partitions, "the new partitions")
+    wait_for(lambda: len(app.topic_partitions(topic)) == partitions, "the new partitions")
 
 
 def test_a_restarted_worker_goes_on_as_if_unbroken(new_app, client_name):
@@ -81,7 +81,7 @@ def test_lost_or_rewound_group_offsets_relearn_nothing(new_app):
     app = new_app().prepare()
     unguarded = {"type": "loss", "arm": "a", "probability": 0.5, "loss": 1}
     serve(app, [unguarded] * 10)
-    app.client.set_committed({Place(app.kafka.events_topic, 0): 0})
+    app.client.set_committed({TopicPartition(app.kafka.events_topic, 0): 0})
     serve(app, [unguarded])
     app.admin.delete_consumer_groups([app.kafka.name])[app.kafka.name].result()
     serve(app, [unguarded])
@@ -98,8 +98,8 @@ def test_input_that_aged_out_is_reported_and_counted(new_app, client_name, caplo
     app, monitor = new_app(client=client_name).prepare(), Counting()
     serve(app, requests(range(5)))
     app.send(requests(range(5, 20)))
-    end = app.client.end_offsets(app.places(app.kafka.events_topic)).popitem()[1]
-    cut = TopicPartition(app.kafka.events_topic, 0, end - 5)
+    end = app.client.end_offsets(app.topic_partitions(app.kafka.events_topic)).popitem()[1]
+    cut = ConfluentPartition(app.kafka.events_topic, 0, end - 5)
     next(iter(app.admin.delete_records([cut]).values())).result()
     serve(app, monitor=monitor)
     assert [d["id"] for d in app.decisions()] == [f"r{n}" for n in (*range(5), *range(15, 20))]
@@ -175,8 +175,8 @@ def test_many_updates_to_one_key_leave_little_to_restore(new_app):
         for _ in range(40):
             app.send([json.dumps([loss] * 500).encode()])
             app.settle()
-    events = Place(app.kafka.events_topic, 0)
-    hint = int(NOTE.match(app.client.committed([events])[events].note)[1])
+    events = TopicPartition(app.kafka.events_topic, 0)
+    hint = int(OFFSET_METADATA.match(app.client.committed([events])[events].metadata)[1])
     [whole], needed = app.saved(), read_checkpoints(app.client, app.kafka, {0: hint})[0]
     assert needed.end - hint < needed.end / 2
     assert pages.read(needed.records).keys == pages.read(whole).keys

@@ -13,7 +13,7 @@ from streambandit_connectors.cli.app import app
 from streambandit_connectors.kafka import KafkaSettings, Worker
 from streambandit_connectors.kafka.checkpoints import read_to_end
 from streambandit_connectors.kafka.client import connect
-from streambandit_connectors.kafka.interface import Place
+from streambandit_connectors.kafka.interface import TopicPartition
 from streambandit_connectors.kafka.topics import prepare_topics
 from streambandit_connectors.monitor import Monitor
 
@@ -51,7 +51,7 @@ def write(kafka, topic, records):
         contextlib.closing(connect(kafka)) as client,
         contextlib.closing(client.writer()) as writer,
     ):
-        writer.send(Place(topic, 0), records)
+        writer.send(TopicPartition(topic, 0), records)
         writer.flush()
 
 
@@ -62,10 +62,12 @@ def send(kafka, events):
 def read(kafka, topic):
     """The topic's events so far, each with its partition, and with arrays unpacked."""
     with contextlib.closing(connect(kafka)) as client:
-        starts = {Place(topic, n): 0 for n in range(client.partition_counts([topic])[topic])}
+        starts = {
+            TopicPartition(topic, n): 0 for n in range(client.partition_counts([topic])[topic])
+        }
         return [
-            (place.partition, event)
-            for place, batch in read_to_end(client, kafka, starts)
+            (tp.partition, event)
+            for tp, batch in read_to_end(client, kafka, starts)
             for value in map(json.loads, batch.values)
             for event in (value if isinstance(value, list) else [value])
         ]

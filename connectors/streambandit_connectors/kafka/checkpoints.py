@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from streambandit.errors import StateError
 
-from .interface import Batch, Client, KafkaError, Place
+from .interface import Batch, Client, KafkaError, TopicPartition
 from .settings import KafkaSettings
 
 PARTITIONS_KEY = b"#partitions"
@@ -28,17 +28,17 @@ class Saved:
 def read_to_end(
     client: Client,
     settings: KafkaSettings,
-    starts: Mapping[Place, int],
+    starts: Mapping[TopicPartition, int],
     on_wait: Callable[[], None] = lambda: None,
-) -> Iterator[tuple[Place, Batch]]:
+) -> Iterator[tuple[TopicPartition, Batch]]:
     """Committed records from `starts` up to the high watermarks.
 
     The last stable offset would not do: a dead worker's open transaction hides newer state behind
     it. `on_wait` is called between polls, and may raise to give up.
     """
     firsts, ends = client.first_offsets(starts), client.end_offsets(starts)
-    starts = {place: max(start, firsts[place]) for place, start in starts.items()}
-    unread = {place: start for place, start in starts.items() if start < ends[place]}
+    starts = {tp: max(start, firsts[tp]) for tp, start in starts.items()}
+    unread = {tp: start for tp, start in starts.items() if start < ends[tp]}
     if not unread:
         return
     # Long enough for the broker to time an abandoned transaction out.
@@ -48,12 +48,12 @@ def read_to_end(
         last_progress = time.monotonic()
         while unread:
             on_wait()
-            for place, batch in reader.poll(0.2).items():
-                if place in unread:
-                    yield place, batch
+            for tp, batch in reader.poll(0.2).items():
+                if tp in unread:
+                    yield tp, batch
                     last_progress = time.monotonic()
-                    if batch.next_offset >= ends[place]:
-                        del unread[place]
+                    if batch.next_offset >= ends[tp]:
+                        del unread[tp]
             if time.monotonic() - last_progress > patience:
                 raise KafkaError(
                     f"could not read {next(iter(unread))} to its end in {patience:g} s: "
@@ -69,9 +69,11 @@ def read_checkpoints(
 ) -> dict[int, Saved]:
     """What each partition holds from the given offset on; give 0 for all of it."""
     saved = {partition: Saved(end=start) for partition, start in starts.items()}
-    places = {Place(settings.checkpoints_topic, number): at for number, at in starts.items()}
-    for place, batch in read_to_end(client, settings, places, on_wait):
-        found = saved[place.partition]
+    topic_partitions = {
+        TopicPartition(settings.checkpoints_topic, number): at for number, at in starts.items()
+    }
+    for tp, batch in read_to_end(client, settings, topic_partitions, on_wait):
+        found = saved[tp.partition]
         found.end = batch.next_offset
         for offset, key, value in zip(batch.offsets, batch.keys, batch.values, strict=True):
             if key is None or key == PARTITIONS_KEY:
@@ -87,13 +89,13 @@ def read_checkpoints(
 
 def saved_partitions(client: Client, settings: KafkaSettings) -> int | None:
     """How many partitions share the keys of this name. None before its first start."""
-    place = Place(settings.checkpoints_topic, 0)
-    if not client.partition_counts([place.topic]):
+    tp = TopicPartition(settings.checkpoints_topic, 0)
+    if not client.partition_counts([tp.topic]):
         return None
-    for _, batch in read_to_end(client, settings, {place: 0}):
+    for _, batch in read_to_end(client, settings, {tp: 0}):
         if PARTITIONS_KEY in batch.keys:
             value = batch.values[batch.keys.index(PARTITIONS_KEY)] or b""
             if not value.isdigit():
-                raise StateError(f"the partition count in {place} is damaged: {value[:20]!r}")
+                raise StateError(f"the partition count in {tp} is damaged: {value[:20]!r}")
             return int(value)
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from .interface import Assignment, Client, Place, Writer
+from .interface import Assignment, Client, TopicPartition, Writer
 from .outputs import Outputs
 from .settings import KafkaSettings
 from .shard import Shard
@@ -39,11 +39,13 @@ def commit(
         outputs.send_events(writer, shard)
         outputs.send_policies(writer, shard, policy_keys.get(shard.partition, ()))
         if shard.moved:
-            writer.send(Place(kafka.checkpoints_topic, shard.partition), shard.checkpoint())
+            writer.send(
+                TopicPartition(kafka.checkpoints_topic, shard.partition), shard.checkpoint()
+            )
     # 2. Flush. From here on, a new owner's restore waits to see how this transaction ends.
     writer.flush()
     # 3. Send offsets. The broker refuses them if the partitions may already have a new owner.
-    offsets = {place: at for shard in shards for place, at in shard.offsets().items()}
+    offsets = {tp: at for shard in shards for tp, at in shard.offsets().items()}
     writer.send_offsets(offsets, assignment)
     # 4. Commit.
     writer.commit()

@@ -17,7 +17,7 @@ class KafkaError(ConnectionError):
     """A call to Kafka failed or timed out. A later one may succeed."""
 
 
-class Place(NamedTuple):
+class TopicPartition(NamedTuple):
     """One partition of one topic."""
 
     topic: str
@@ -42,27 +42,27 @@ class Batch(NamedTuple):
 class Committed(NamedTuple):
     """A group's next offset in a partition, and the text kept beside it.
 
-    A note may come back with stray characters after it, so it must mark its own end.
+    The metadata may come back with stray characters after it, so it must mark its own end.
     """
 
     offset: int
-    note: str = ""
+    metadata: str = ""
 
 
 class Assignment(NamedTuple):
-    """A member's partitions in one generation of its group, and the client's proof of that."""
+    """A member's partitions in one generation of its group, and the client's record of that."""
 
     partitions: frozenset[int]
-    proof: Any
+    group_metadata: Any
 
 
 class Reader(Protocol):
     """A `read_committed` consumer outside any group."""
 
-    def assign(self, offsets: Mapping[Place, int]) -> None:
+    def assign(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Read just these partitions, from these offsets. `poll` fails on one that has aged out."""
 
-    def poll(self, timeout: float) -> dict[Place, Batch]:
+    def poll(self, timeout: float) -> dict[TopicPartition, Batch]:
         """Return as soon as there is something, or empty after `timeout` seconds."""
 
     def close(self) -> None: ...
@@ -71,7 +71,7 @@ class Reader(Protocol):
 class Writer(Protocol):
     """An idempotent producer. `begin` and `commit` need a transactional id."""
 
-    def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
+    def send(self, tp: TopicPartition, records: Iterable[Record], headers: Headers = ()) -> None:
         """Queue records, each with these headers."""
 
     def flush(self) -> None:
@@ -79,7 +79,9 @@ class Writer(Protocol):
 
     def begin(self) -> None: ...
 
-    def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
+    def send_offsets(
+        self, offsets: Mapping[TopicPartition, Committed], assignment: Assignment
+    ) -> None:
         """Add offsets to the transaction. Fails if the group has moved on from `assignment`."""
 
     def commit(self) -> None:
@@ -90,7 +92,7 @@ class Writer(Protocol):
 
 
 class Member(Protocol):
-    """A place in the workers' group, which shares out one topic's partitions but reads none."""
+    """A member of the workers' group, which shares out one topic's partitions but reads none."""
 
     def poll(self) -> Assignment | None:
         """Take part in any rebalance. None while one is under way: call again at once."""
@@ -111,15 +113,21 @@ class Client(Protocol):
     def topic_config(self, topic: str) -> dict[str, str]:
         """The settings in force, defaults included."""
 
-    def first_offsets(self, places: Collection[Place]) -> dict[Place, int]: ...
+    def first_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]: ...
 
-    def end_offsets(self, places: Collection[Place]) -> dict[Place, int]:
+    def end_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
         """High watermarks, which lie beyond any open transaction."""
 
-    def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
+    def committed(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, Committed]:
         """The offsets of the workers' group, where it has any."""
 
-    def set_committed(self, offsets: Mapping[Place, int]) -> None:
+    def set_committed(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Move the group's offsets. Fails while it has members."""
 
     def member_count(self) -> int:

@@ -9,7 +9,7 @@ import msgspec
 from streambandit.stream import Settings, json_events
 
 from .client_options import BATCH_BYTES, RECORD_BYTES
-from .interface import Place, Record, Writer
+from .interface import Record, TopicPartition, Writer
 from .ownership import partition_of
 from .settings import KafkaSettings
 from .shard import Shard
@@ -49,17 +49,17 @@ class Outputs:
         elif shard.decisions:
             by_partition[shard.partition] = [(a.key.encode(), _encode(a)) for a in shard.decisions]
         for partition, records in by_partition.items():
-            writer.send(Place(topic, partition), records)
+            writer.send(TopicPartition(topic, partition), records)
 
     def send_rejected(self, writer: Writer, shard: Shard) -> None:
-        target = self._place(self._kafka.rejected_topic, shard)
+        target = self._target(self._kafka.rejected_topic, shard)
         room = self._room(target.topic)
-        for rejection, place, offset, key in shard.rejected:
+        for rejection, tp, offset, key in shard.rejected:
             notes: dict[str, object] = {
                 "code": rejection.code,
                 "reason": rejection.reason,
-                "topic": place.topic,
-                "partition": place.partition,
+                "topic": tp.topic,
+                "partition": tp.partition,
                 "offset": offset,
             }
             if len(rejection.payload) > room:
@@ -76,10 +76,10 @@ class Outputs:
             by_owner[shard.partition] = list(map(json_events.encode, shard.ticks))
         for owner, payloads in by_owner.items():
             records = [(None, packed) for packed in pack(payloads, self._array_bytes)]
-            writer.send(Place(self._kafka.events_topic, owner), records)
+            writer.send(TopicPartition(self._kafka.events_topic, owner), records)
 
     def send_policies(self, writer: Writer, shard: Shard, keys: Iterable[str]) -> None:
-        target = self._place(self._kafka.policies_topic, shard)
+        target = self._target(self._kafka.policies_topic, shard)
         room = self._room(target.topic)
         records: list[Record] = []
         for key in keys:
@@ -97,8 +97,8 @@ class Outputs:
         if records:
             writer.send(target, records)
 
-    def _place(self, topic: str, shard: Shard) -> Place:
-        return Place(topic, shard.partition % self._layout.counts[topic])
+    def _target(self, topic: str, shard: Shard) -> TopicPartition:
+        return TopicPartition(topic, shard.partition % self._layout.counts[topic])
 
     def _room(self, topic: str) -> int:
         return min(self._layout.message_bytes[topic], RECORD_BYTES) - _MARGIN_BYTES

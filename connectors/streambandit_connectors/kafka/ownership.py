@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from kafka.partitioner.default import murmur2
 
-from .interface import Place
+from .interface import TopicPartition
 
 
 @lru_cache(maxsize=1 << 17)
@@ -22,14 +22,16 @@ def partition_of(key: str, partitions: int) -> int:
     return _hash(key) % partitions if partitions > 1 else 0
 
 
-def inputs_of(partition: int, partitions: int, input_counts: Mapping[str, int]) -> list[Place]:
+def inputs_of(
+    partition: int, partitions: int, input_counts: Mapping[str, int]
+) -> list[TopicPartition]:
     """The input partitions that one owner reads. Growing a topic moves none of them.
 
-    >>> [str(place) for place in inputs_of(1, 2, {"events": 2, "losses": 4})]
+    >>> [str(tp) for tp in inputs_of(1, 2, {"events": 2, "losses": 4})]
     ['events/1', 'losses/1', 'losses/3']
     """
     return [
-        Place(topic, number)
+        TopicPartition(topic, number)
         for topic, count in input_counts.items()
         for number in range(partition, count, partitions)
     ]

@@ -11,10 +11,10 @@ from streambandit.stream import Engine, Settings
 
 from ..monitor import Monitor
 from .checkpoints import Saved, read_checkpoints
-from .interface import Client, Place
+from .interface import Client, TopicPartition
 from .ownership import inputs_of, partition_of
 from .settings import KafkaSettings
-from .shard import NOTE, Shard
+from .shard import OFFSET_METADATA, Shard
 
 log = logging.getLogger(__name__)
 
@@ -50,45 +50,49 @@ class Restorer:
             )
             yield shard
 
-    def place_inputs(self, shards: Collection[Shard], counts: Mapping[str, int]) -> None:
+    def seek_inputs(self, shards: Collection[Shard], counts: Mapping[str, int]) -> None:
         """Give each shard a position in each of its input partitions."""
         topics = {topic: counts[topic] for topic in self.kafka.input_topics}
         owners = {
-            place: shard
+            tp: shard
             for shard in shards
-            for place in inputs_of(shard.partition, self.partitions, topics)
+            for tp in inputs_of(shard.partition, self.partitions, topics)
         }
         committed = self.client.committed(owners)
         firsts, ends = self.client.first_offsets(owners), self.client.end_offsets(owners)
-        for place, shard in owners.items():
-            first, position = firsts[place], shard.saved_position(place)
+        for tp, shard in owners.items():
+            first, position = firsts[tp], shard.saved_position(tp)
             if position is None:
-                position = committed[place].offset if place in committed else first
+                position = committed[tp].offset if tp in committed else first
             if position < first:
                 log.warning(
                     "%s: offsets %d to %d aged out of the log unread; going on from the oldest",
-                    *(place, position, first - 1),
+                    *(tp, position, first - 1),
                 )
                 self.monitor.skipped(first - position)
-            elif position > ends[place]:
+            elif position > ends[tp]:
                 log.warning(
                     "%s ends at %d, before our offset %d: it was made anew or cut short; "
                     "going on from its oldest event",
-                    *(place, ends[place], position),
+                    *(tp, ends[tp], position),
                 )
                 position = first
-            shard.move_to(place, max(position, first))
+            shard.move_to(tp, max(position, first))
 
     def _read(self, starts: Mapping[int, int]) -> dict[int, Saved]:
         return read_checkpoints(self.client, self.kafka, starts, self.on_wait) if starts else {}
 
     def _hints(self, partitions: Collection[int]) -> dict[int, int]:
         """Where live records began at the last commit. With this, restore needs no compaction."""
-        places = [Place(self.kafka.events_topic, partition) for partition in partitions]
+        topic_partitions = [
+            TopicPartition(self.kafka.events_topic, partition) for partition in partitions
+        ]
         return {
-            place.partition: int(found[1])
-            for place, (_, note) in (self.client.committed(places) if places else {}).items()
-            if (found := NOTE.match(note))
+            tp.partition: int(found[1])
+            for tp, (_, metadata) in (
+                self.client.committed(topic_partitions) if topic_partitions else {}
+            ).items()
+            if (found := OFFSET_METADATA.match(metadata))
         }
 
     def _build(self, partition: int, saved: Saved, hint: int | None) -> Shard:
@@ -97,16 +101,16 @@ class Restorer:
                 return self._shard(partition, saved)
         # Offsets change when a topic is copied, so a hint is never the last word.
         saved = self._read({partition: 0})[partition]
-        place = Place(self.kafka.checkpoints_topic, partition)
+        tp = TopicPartition(self.kafka.checkpoints_topic, partition)
         if hint is not None and not saved.records:
             raise StateError(
-                f"{place} is empty, but group {self.kafka.name} has saved state there before; "
+                f"{tp} is empty, but group {self.kafka.name} has saved state there before; "
                 "bring the topic back, or delete the group to start afresh"
             )
         try:
             return self._shard(partition, saved)
         except StateError as error:
-            raise StateError(f"{place}: {error}") from error
+            raise StateError(f"{tp}: {error}") from error
 
     def _shard(self, partition: int, saved: Saved) -> Shard:
         partitions = self.partitions

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from streambandit.stream.events import Tick
 
-from .interface import Client, Place
+from .interface import Client, TopicPartition
 from .shard import Shard
 
 _SHORTEST_INTERVAL = 0.05
@@ -21,14 +21,16 @@ _MOST_HELD = 1000
 
 
 class _Held(NamedTuple):
-    ends: dict[Place, int]
+    ends: dict[TopicPartition, int]
     ticks: dict[int, Tick]
 
 
 class Ticker:
     """`inputs` lists all input partitions as they are now."""
 
-    def __init__(self, client: Client, interval: float, inputs: Callable[[], list[Place]]) -> None:
+    def __init__(
+        self, client: Client, interval: float, inputs: Callable[[], list[TopicPartition]]
+    ) -> None:
         self._client, self._inputs = client, inputs
         self._interval = max(interval, _SHORTEST_INTERVAL)
         self._held: deque[_Held] = deque()
@@ -56,9 +58,9 @@ class Ticker:
             self._held.append(_Held(self._client.end_offsets(self._inputs()), ticks))
 
     def _release(self, shards: Mapping[int, Shard]) -> None:
-        done = {place: at for shard in shards.values() for place, at in shard.positions.items()}
+        done = {tp: at for shard in shards.values() for tp, at in shard.positions.items()}
         if others := self._held[-1].ends.keys() - done.keys():
-            done |= {place: at.offset for place, at in self._client.committed(others).items()}
+            done |= {tp: at.offset for tp, at in self._client.committed(others).items()}
         while self._held and all(done.get(p, 0) >= end for p, end in self._held[0].ends.items()):
             for partition, tick in self._held.popleft().ticks.items():
                 shards[partition].ticks.append(tick)

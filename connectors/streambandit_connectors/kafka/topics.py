@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from .checkpoints import PARTITIONS_KEY, saved_partitions
-from .interface import Client, KafkaError, Place
+from .interface import Client, KafkaError, TopicPartition
 from .settings import KafkaSettings
 
 # Small segments roll soon, and only rolled segments are compacted.
@@ -51,7 +51,7 @@ def prepare_topics(client: Client, settings: KafkaSettings) -> Layout:
     if saved is None:
         with closing(client.writer()) as writer:
             record = (PARTITIONS_KEY, b"%d" % partitions)
-            writer.send(Place(settings.checkpoints_topic, 0), [record])
+            writer.send(TopicPartition(settings.checkpoints_topic, 0), [record])
             writer.flush()
     return Layout(partitions, counts, message_bytes)
 

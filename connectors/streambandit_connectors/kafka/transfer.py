@@ -17,7 +17,7 @@ from streambandit.stream.transfer import repartition
 
 from .checkpoints import PARTITIONS_KEY, read_checkpoints, read_to_end, saved_partitions
 from .client import connect
-from .interface import Client, Place
+from .interface import Client, TopicPartition
 from .ownership import partition_of
 from .settings import KafkaSettings
 from .topics import prepare_topics
@@ -25,7 +25,7 @@ from .topics import prepare_topics
 Records = dict[str, bytes]
 Digest = TypeVar("Digest")
 
-_PLACE = re.compile(r"([A-Za-z0-9._-]+)/(\d+)")
+_TOPIC_PARTITION = re.compile(r"([A-Za-z0-9._-]+)/(\d+)")
 _WORKERS_TICK = re.compile(rb'\[?\{"type":"tick","time":[^,]+,"delivered":\d+\}')
 # A reading can end in the middle of a running worker's commit, which then looks damaged.
 _READINGS = 5
@@ -51,7 +51,7 @@ def export_state(settings: KafkaSettings) -> tuple[Records, list[str]]:
         [merged] = repartition([records for records, _ in parts], 1, lambda _: 0, {0: positions})
         if running:
             return merged, ["Its workers are running, so the file is a backup, and already behind."]
-        unread = _unread_topics(client, settings, _valid_places(client, positions))
+        unread = _unread_topics(client, settings, _valid_offsets(client, positions))
         return merged, [f"Topic {topic} has events that no worker has read." for topic in unread]
 
 
@@ -61,9 +61,9 @@ def import_state(settings: KafkaSettings, records: Records, leave_unread: bool) 
         raise StateError("the state file is empty, so there is nothing to import")
     with closing(connect(settings)) as client:
         _check_vacant(client, settings)
-        places = _valid_places(client, saved.head.positions)
+        topic_partitions = _valid_offsets(client, saved.head.positions)
         left = {
-            place: at for place, at in places.items() if place.topic not in settings.input_topics
+            tp: at for tp, at in topic_partitions.items() if tp.topic not in settings.input_topics
         }
         if not leave_unread and (unread := _unread_topics(client, settings, left)):
             raise ValueError(
@@ -73,23 +73,25 @@ def import_state(settings: KafkaSettings, records: Records, leave_unread: bool) 
         count = prepare_topics(client, settings).partitions
         positions: dict[int, dict[str, float]] = defaultdict(dict)
         # A file's bookmarks are kept, for a later export.
-        positions[0] = {n: at for n, at in saved.head.positions.items() if not _PLACE.fullmatch(n)}
-        for place, offset in places.items():
-            positions[place.partition % count][str(place)] = offset
+        positions[0] = {
+            n: at for n, at in saved.head.positions.items() if not _TOPIC_PARTITION.fullmatch(n)
+        }
+        for tp, offset in topic_partitions.items():
+            positions[tp.partition % count][str(tp)] = offset
         parts = repartition([records], count, lambda key: partition_of(key, count), positions)
         # Partition 0's id: a worker that starts from here on fences us, or is seen by a check.
         with closing(client.writer(f"{settings.name}-0")) as writer:
             _check_vacant(client, settings)
             writer.begin()
             for partition, part in enumerate(parts):
-                place = Place(settings.checkpoints_topic, partition)
+                tp = TopicPartition(settings.checkpoints_topic, partition)
                 for name, value in part.items():
-                    writer.send(place, [(name.encode(), value)])
+                    writer.send(tp, [(name.encode(), value)])
                 writer.flush()
             if client.member_count():
                 raise ValueError(f"a worker of {settings.name} has started; nothing was imported")
             writer.commit()
-    continued = sorted({place.topic for place in places.keys() - left.keys()})
+    continued = sorted({tp.topic for tp in topic_partitions.keys() - left.keys()})
     return [
         f"Keys: {len(saved.keys):,}. Open decisions: {len(saved.open):,}. Partitions: {count}.",
         *(f"Workers will go on in {topic} from where this state got to." for topic in continued),
@@ -105,7 +107,7 @@ def request_reset(settings: KafkaSettings, key: str) -> None:
             raise ValueError(f"{settings.name} has no key {key!r}; inspect lists those that it has")
         with closing(client.writer()) as writer:
             event = key.encode(), encode(Reset(key))
-            writer.send(Place(settings.events_topic, partition), [event])
+            writer.send(TopicPartition(settings.events_topic, partition), [event])
             writer.flush()
 
 
@@ -125,7 +127,9 @@ def _read(
             return digest(read_checkpoints(client, settings, {partition: 0})[partition].records)
         except StateError as error:
             damage = error
-    raise StateError(f"{Place(settings.checkpoints_topic, partition)}: {damage}") from damage
+    raise StateError(
+        f"{TopicPartition(settings.checkpoints_topic, partition)}: {damage}"
+    ) from damage
 
 
 def _with_positions(records: Records) -> tuple[Records, dict[str, float]]:
@@ -133,39 +137,41 @@ def _with_positions(records: Records) -> tuple[Records, dict[str, float]]:
     return records, saved.head.positions if saved else {}
 
 
-def _all_places(client: Client, topics: Iterable[str]) -> list[Place]:
+def _partitions_of(client: Client, topics: Iterable[str]) -> list[TopicPartition]:
     counts = client.partition_counts(names) if (names := set(topics)) else {}
-    return [Place(topic, number) for topic, count in counts.items() for number in range(count)]
+    return [
+        TopicPartition(topic, number) for topic, count in counts.items() for number in range(count)
+    ]
 
 
-def _valid_places(client: Client, positions: Mapping[str, float]) -> dict[Place, int]:
+def _valid_offsets(client: Client, positions: Mapping[str, float]) -> dict[TopicPartition, int]:
     """Saved offsets, less those of a topic that is absent, or shorter and so another one."""
     saved = {
-        Place(match[1], int(match[2])): int(offset)
+        TopicPartition(match[1], int(match[2])): int(offset)
         for name, offset in positions.items()
-        if (match := _PLACE.fullmatch(name))
+        if (match := _TOPIC_PARTITION.fullmatch(name))
     }
-    existing = _all_places(client, (place.topic for place in saved))
+    existing = _partitions_of(client, (tp.topic for tp in saved))
     ends = client.end_offsets(existing) if existing else {}
-    others = {place.topic for place, offset in saved.items() if offset > ends.get(place, -1)}
-    return {place: offset for place, offset in saved.items() if place.topic not in others}
+    others = {tp.topic for tp, offset in saved.items() if offset > ends.get(tp, -1)}
+    return {tp: offset for tp, offset in saved.items() if tp.topic not in others}
 
 
 def _unread_topics(
-    client: Client, settings: KafkaSettings, positions: Mapping[Place, int]
+    client: Client, settings: KafkaSettings, positions: Mapping[TopicPartition, int]
 ) -> list[str]:
     def has_unread(topic: str) -> bool:
-        starts = {place: positions.get(place, 0) for place in _all_places(client, [topic])}
+        starts = {tp: positions.get(tp, 0) for tp in _partitions_of(client, [topic])}
         values = (v for _, batch in read_to_end(client, settings, starts) for v in batch.values)
         return any(value and not _WORKERS_TICK.match(value) for value in values)
 
-    return list(filter(has_unread, sorted({place.topic for place in positions})))
+    return list(filter(has_unread, sorted({tp.topic for tp in positions})))
 
 
 def _check_vacant(client: Client, settings: KafkaSettings) -> None:
     # An old policy in a partition that no longer owns its key would never be replaced.
     for topic in (settings.checkpoints_topic, settings.policies_topic):
-        starts = dict.fromkeys(_all_places(client, [topic]), 0)
+        starts = dict.fromkeys(_partitions_of(client, [topic]), 0)
         batches = read_to_end(client, settings, starts) if starts else ()
         if any(key != PARTITIONS_KEY for _, batch in batches for key in batch.keys):
             raise ValueError(

@@ -13,9 +13,9 @@ from .interface import Assignment, Client, KafkaError, Member
 from .outputs import Outputs
 from .policy_queue import PolicyQueue
 from .restore import Restorer
+from .session import IDLE_WAIT, Session
 from .settings import KafkaSettings
 from .shard import Shard
-from .tenure import IDLE_WAIT, Tenure
 from .topics import prepare_topics
 
 log = logging.getLogger(__name__)
@@ -91,9 +91,9 @@ class Worker:
         # Partitions added to the checkpoint topic later own no keys.
         partitions = {p for p in self._assignment.partitions if p < restorer.partitions}
         self._keep_only(partitions)
-        with closing(Tenure(restorer, outputs, self._shards, self._policies)) as tenure:
+        with closing(Session(restorer, outputs, self._shards, self._policies)) as session:
             if partitions:
-                tenure.begin(self._assignment, partitions)
+                session.begin(self._assignment, partitions)
                 log.info("serving partitions %s", ", ".join(map(str, sorted(partitions))))
             else:
                 log.info("standing by: other workers have all partitions")
@@ -102,7 +102,7 @@ class Worker:
                 while True:
                     self._check()
                     if partitions:
-                        tenure.turn()
+                        session.turn()
                     else:
                         time.sleep(IDLE_WAIT)
             finally:

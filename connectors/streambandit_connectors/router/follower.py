@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import closing
 
-from ..kafka.interface import Client, Place
+from ..kafka.interface import Client, TopicPartition
 from ..kafka.settings import KafkaSettings
 from .kafka_thread import KafkaThread
 from .sampling import Wheel, read_policy
@@ -26,9 +26,9 @@ class Follower(KafkaThread):
         topic = self.settings.policies_topic
         if not (count := client.partition_counts([topic]).get(topic)):
             raise self.no_workers_yet()
-        places = [Place(topic, number) for number in range(count)]
-        firsts, ends = client.first_offsets(places), client.end_offsets(places)
-        behind = {place for place in places if firsts[place] < ends[place]}
+        topic_partitions = [TopicPartition(topic, number) for number in range(count)]
+        firsts, ends = client.first_offsets(topic_partitions), client.end_offsets(topic_partitions)
+        behind = {tp for tp in topic_partitions if firsts[tp] < ends[tp]}
         # On a second reading, old records must not replace the policies in use on the way.
         reread, latest = bool(self.wheels), dict[bytes | None, bytes | None]()
         with closing(client.reader()) as reader:
@@ -44,10 +44,10 @@ class Follower(KafkaThread):
                         _apply(*latest.popitem(), self.wheels)
                 if not behind:
                     self.succeeded()
-                for place, batch in reader.poll(0.2).items():
+                for tp, batch in reader.poll(0.2).items():
                     latest.update(zip(batch.keys, batch.values, strict=True))
-                    if batch.next_offset >= ends[place]:
-                        behind.discard(place)
+                    if batch.next_offset >= ends[tp]:
+                        behind.discard(tp)
 
 
 def _apply(record_key: bytes | None, value: bytes | None, wheels: dict[str, Wheel]) -> None:

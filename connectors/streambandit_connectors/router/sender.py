@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import msgspec
 
-from ..kafka.interface import Client, Place, Writer
+from ..kafka.interface import Client, TopicPartition, Writer
 from ..kafka.ownership import partition_of
 from ..kafka.settings import KafkaSettings
 from .kafka_thread import KafkaThread
@@ -93,7 +93,7 @@ class Sender(KafkaThread):
             sent = size = 0
             while sent < len(self._packed) and size < _FLUSH_BYTES:
                 partition, value, _ = self._packed[sent]
-                writer.send(Place(self.settings.events_topic, partition), [(None, value)])
+                writer.send(TopicPartition(self.settings.events_topic, partition), [(None, value)])
                 sent, size = sent + 1, size + len(value)
             writer.flush()
             self._packed = self._packed[sent:]

@@ -17,14 +17,14 @@ from confluent_kafka import (
     Consumer,
     ConsumerGroupTopicPartitions,
     KafkaException,
-    TopicPartition,
 )
 from confluent_kafka import KafkaError as Code
+from confluent_kafka import TopicPartition as ConfluentPartition
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from ..client_options import unreachable
-from ..interface import Committed, KafkaError, Member, Place, Reader, Writer
+from ..interface import Committed, KafkaError, Member, Reader, TopicPartition, Writer
 from ..settings import KafkaSettings
 from .consumers import ConfluentMember, ConfluentReader
 from .opening import close_within_limit, open_client, translate, translated
@@ -94,22 +94,28 @@ class ConfluentClient:
         found = self._administer(action, AdminClient.describe_configs, wanted)
         return {name: entry.value for name, entry in found.items()}
 
-    def first_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OFFSET_BEGINNING)
+    def first_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        return self._offsets(topic_partitions, OFFSET_BEGINNING)
 
-    def end_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OFFSET_END)
+    def end_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        return self._offsets(topic_partitions, OFFSET_END)
 
-    def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
-        found = self._look_up("read offsets", self._consumer.committed, places)
+    def committed(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, Committed]:
+        found = self._look_up("read offsets", self._consumer.committed, topic_partitions)
         return {
-            place: Committed(saved.offset, _note(saved))
-            for place, saved in found.items()
+            tp: Committed(saved.offset, _metadata(saved))
+            for tp, saved in found.items()
             if saved.offset >= 0
         }
 
-    def set_committed(self, offsets: Mapping[Place, int]) -> None:
-        partitions = [TopicPartition(*place, offset) for place, offset in offsets.items()]
+    def set_committed(self, offsets: Mapping[TopicPartition, int]) -> None:
+        partitions = [ConfluentPartition(*tp, offset) for tp, offset in offsets.items()]
         wanted = ConsumerGroupTopicPartitions(self._group, partitions)
         answer = self._administer("set offsets", AdminClient.alter_consumer_group_offsets, wanted)
         with translated("set offsets"):
@@ -147,18 +153,22 @@ class ConfluentClient:
         causes = [c.str() for c in self._complaints if c.code() != Code._ALL_BROKERS_DOWN]
         raise KafkaError(unreachable(self._settings, causes))
 
-    def _offsets(self, places: Collection[Place], which: int) -> dict[Place, int]:
-        found = self._look_up("list offsets", self._consumer.offsets_for_times, places, which)
-        return {place: entry.offset for place, entry in found.items()}
+    def _offsets(
+        self, topic_partitions: Collection[TopicPartition], which: int
+    ) -> dict[TopicPartition, int]:
+        found = self._look_up(
+            "list offsets", self._consumer.offsets_for_times, topic_partitions, which
+        )
+        return {tp: entry.offset for tp, entry in found.items()}
 
     def _look_up(
         self,
         action: str,
         call: Callable[..., Any],
-        places: Collection[Place],
+        topic_partitions: Collection[TopicPartition],
         offset: int = OFFSET_INVALID,
-    ) -> dict[Place, Any]:
-        wanted = [TopicPartition(*place, offset) for place in places]
+    ) -> dict[TopicPartition, Any]:
+        wanted = [ConfluentPartition(*tp, offset) for tp in topic_partitions]
         return (
             self._retried(action, lambda: _checked(call(wanted, self._timeout))) if wanted else {}
         )
@@ -189,7 +199,7 @@ class ConfluentClient:
                 time.sleep(0.1)
 
 
-def _note(partition: Any) -> str:
+def _metadata(partition: Any) -> str:
     """The binding takes the note for a C string, and so reads on into whatever lies behind it."""
     try:
         return str(partition.metadata or "")
@@ -197,8 +207,10 @@ def _note(partition: Any) -> str:
         return error.object.decode(errors="replace")
 
 
-def _checked(partitions: list[Any]) -> dict[Place, Any]:
+def _checked(partitions: list[Any]) -> dict[TopicPartition, Any]:
     for partition in partitions:
         if partition.error:
             raise KafkaException(partition.error)
-    return {Place(partition.topic, partition.partition): partition for partition in partitions}
+    return {
+        TopicPartition(partition.topic, partition.partition): partition for partition in partitions
+    }

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import Consumer, Message
 from confluent_kafka import KafkaError as Code
+from confluent_kafka import TopicPartition as ConfluentPartition
 
 from ..client_options import HEARTBEAT_MS
-from ..interface import Assignment, Batch, Place
+from ..interface import Assignment, Batch, TopicPartition
 from ..settings import KafkaSettings
 from .opening import close_within_limit, open_client, translate, translated
 
@@ -34,22 +35,22 @@ class ConfluentReader:
         }
         self._consumer = open_client(Consumer, settings, config)
 
-    def assign(self, offsets: Mapping[Place, int]) -> None:
+    def assign(self, offsets: Mapping[TopicPartition, int]) -> None:
         with translated("choose partitions"):
-            self._consumer.assign([TopicPartition(*place, at) for place, at in offsets.items()])
+            self._consumer.assign([ConfluentPartition(*tp, at) for tp, at in offsets.items()])
 
-    def poll(self, timeout: float) -> dict[Place, Batch]:
+    def poll(self, timeout: float) -> dict[TopicPartition, Batch]:
         with translated("read"):
             # `consume` would wait out its timeout for a full batch.
             if (first := self._consumer.poll(timeout)) is None:
                 return {}
             messages = [first, *self._consumer.consume(_RECORDS_PER_POLL, 0)]
-        batches: dict[Place, Batch] = {}
+        batches: dict[TopicPartition, Batch] = {}
         for topic, of_topic in groupby(messages, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
-                place = Place(topic, partition)  # type: ignore[arg-type]
+                tp = TopicPartition(topic, partition)  # type: ignore[arg-type]
                 if run := _without_errors(list(of_partition)):
-                    batches[place] = _extended(batches.get(place) or Batch([], [], [], 0), run)
+                    batches[tp] = _extended(batches.get(tp) or Batch([], [], [], 0), run)
         return batches
 
     def close(self) -> None:
@@ -103,7 +104,7 @@ class ConfluentMember:
 
     def _assigned(self, consumer: Any, assigned: list[Any]) -> None:
         consumer.assign([])
-        partitions = frozenset(place.partition for place in assigned)
+        partitions = frozenset(tp.partition for tp in assigned)
         self._assignment = Assignment(partitions, consumer.consumer_group_metadata())
 
     def _revoked(self, consumer: Any, revoked: list[Any]) -> None:

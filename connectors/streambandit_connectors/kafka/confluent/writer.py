@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Producer
+from confluent_kafka import TopicPartition as ConfluentPartition
 
 from ..client_options import BATCH_BYTES, RECORD_BYTES
-from ..interface import Assignment, Committed, Headers, KafkaError, Place, Record
+from ..interface import Assignment, Committed, Headers, KafkaError, Record, TopicPartition
 from ..settings import KafkaSettings
 from .opening import call_within_limit, close_within_limit, open_client, translate, translated
 
@@ -42,9 +43,9 @@ class ConfluentWriter:
                 self.close()
                 raise
 
-    def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
-        topic, partition = place
-        with translated(f"write to {place}"):
+    def send(self, tp: TopicPartition, records: Iterable[Record], headers: Headers = ()) -> None:
+        topic, partition = tp
+        with translated(f"write to {tp}"):
             if topic not in self._topics:
                 # Left alone, librdkafka may take a second to look a new topic up.
                 self._producer.list_topics(topic, self._timeout)
@@ -68,14 +69,16 @@ class ConfluentWriter:
         with translated("begin a transaction"):
             self._producer.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
-        converted = [TopicPartition(*place, *saved) for place, saved in offsets.items()]
+    def send_offsets(
+        self, offsets: Mapping[TopicPartition, Committed], assignment: Assignment
+    ) -> None:
+        converted = [ConfluentPartition(*tp, *saved) for tp, saved in offsets.items()]
         with translated("commit offsets"):
             call_within_limit(
                 self._timeout,
                 self._producer.send_offsets_to_transaction,
                 converted,
-                assignment.proof,
+                assignment.group_metadata,
             )
 
     def commit(self) -> None:

@@ -5,10 +5,15 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
+from kafka import (
+    KafkaAdminClient,
+    OffsetAndMetadata,
+    errors,
+)
+from kafka import TopicPartition as KafkaPythonPartition
 from kafka.admin import ConfigResource, OffsetSpec
 
-from ..interface import Committed, KafkaError, Member, Place, Reader, Writer
+from ..interface import Committed, KafkaError, Member, Reader, TopicPartition, Writer
 from ..settings import KafkaSettings
 from .consumers import KafkaPythonMember, KafkaPythonReader
 from .opening import open_client, translated
@@ -59,28 +64,36 @@ class KafkaPythonClient:
 
         return self._retried(f"read the settings of topic {topic}", describe)
 
-    def first_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OffsetSpec.EARLIEST)
+    def first_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        return self._offsets(topic_partitions, OffsetSpec.EARLIEST)
 
-    def end_offsets(self, places: Collection[Place]) -> dict[Place, int]:
-        return self._offsets(places, OffsetSpec.LATEST)
+    def end_offsets(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        return self._offsets(topic_partitions, OffsetSpec.LATEST)
 
-    def committed(self, places: Collection[Place]) -> dict[Place, Committed]:
-        wanted = {self._group: [TopicPartition(*place) for place in places]}
+    def committed(
+        self, topic_partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, Committed]:
+        wanted = {self._group: [KafkaPythonPartition(*tp) for tp in topic_partitions]}
         found = self._retried("read offsets", lambda: self._admin.list_group_offsets(wanted))
         return {
-            Place(*place): Committed(saved.offset, saved.metadata or "")
-            for place, saved in found[self._group].items()
+            TopicPartition(*tp): Committed(saved.offset, saved.metadata or "")
+            for tp, saved in found[self._group].items()
             if saved.offset >= 0
         }
 
-    def set_committed(self, offsets: Mapping[Place, int]) -> None:
-        wanted = {TopicPartition(*p): OffsetAndMetadata(at, "", -1) for p, at in offsets.items()}
+    def set_committed(self, offsets: Mapping[TopicPartition, int]) -> None:
+        wanted = {
+            KafkaPythonPartition(*p): OffsetAndMetadata(at, "", -1) for p, at in offsets.items()
+        }
 
         def alter() -> None:
-            for place, error in self._admin.alter_group_offsets(self._group, wanted).items():
+            for tp, error in self._admin.alter_group_offsets(self._group, wanted).items():
                 if error is not errors.NoError:
-                    raise error(place)
+                    raise error(tp)
 
         self._retried("set offsets", alter)
 
@@ -100,10 +113,12 @@ class KafkaPythonClient:
     def close(self) -> None:
         self._admin.close()
 
-    def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
-        wanted = {TopicPartition(*place): which for place in places}
+    def _offsets(
+        self, topic_partitions: Collection[TopicPartition], which: Any
+    ) -> dict[TopicPartition, int]:
+        wanted = {KafkaPythonPartition(*tp): which for tp in topic_partitions}
         found = self._retried("list offsets", lambda: self._admin.list_partition_offsets(wanted))
-        return {Place(*place): entry.offset for place, entry in found.items()}
+        return {TopicPartition(*tp): entry.offset for tp, entry in found.items()}
 
     def _retried(self, action: str, call: Callable[[], T]) -> T:
         """The admin client retries nothing, and never forgets a coordinator that has moved."""

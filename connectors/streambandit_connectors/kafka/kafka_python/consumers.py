@@ -4,11 +4,16 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaConsumer,
+    errors,
+)
+from kafka import TopicPartition as KafkaPythonPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from ..client_options import HEARTBEAT_MS
-from ..interface import Assignment, Batch, Place
+from ..interface import Assignment, Batch, TopicPartition
 from ..settings import KafkaSettings
 from .fetched import FetchedBatch
 from .opening import open_client, translated
@@ -38,16 +43,16 @@ class KafkaPythonReader:
         )
         self._consumer._fetcher.PartitionRecords = FetchedBatch
 
-    def assign(self, offsets: Mapping[Place, int]) -> None:
+    def assign(self, offsets: Mapping[TopicPartition, int]) -> None:
         with translated("choose partitions"):
-            self._consumer.assign([TopicPartition(*place) for place in offsets])
-            for place, offset in offsets.items():
-                self._consumer.seek(TopicPartition(*place), offset)
+            self._consumer.assign([KafkaPythonPartition(*tp) for tp in offsets])
+            for tp, offset in offsets.items():
+                self._consumer.seek(KafkaPythonPartition(*tp), offset)
 
-    def poll(self, timeout: float) -> dict[Place, Batch]:
+    def poll(self, timeout: float) -> dict[TopicPartition, Batch]:
         with translated("read"):
             polled = self._consumer.poll(timeout * 1000)
-            batches = {Place(*place): batch for place, (batch,) in polled.items()}
+            batches = {TopicPartition(*tp): batch for tp, (batch,) in polled.items()}
             if batches or timeout * 1000 > _BUSY_WAIT_MS:
                 wait_ms = min(_BUSY_WAIT_MS, self._idle_wait_ms) if batches else self._idle_wait_ms
                 self._consumer._fetcher.config["fetch_max_wait_ms"] = wait_ms

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka import KafkaProducer, OffsetAndMetadata, errors
+from kafka import TopicPartition as KafkaPythonPartition
 
 from ..client_options import BATCH_BYTES, RECORD_BYTES
-from ..interface import Assignment, Committed, Headers, Place, Record
+from ..interface import Assignment, Committed, Headers, Record, TopicPartition
 from ..settings import KafkaSettings
 from .bulk import fill_batch
 from .opening import open_client, translated
@@ -42,13 +43,13 @@ class KafkaPythonWriter:
                 self.close()
                 raise
 
-    def send(self, place: Place, records: Iterable[Record], headers: Headers = ()) -> None:
+    def send(self, tp: TopicPartition, records: Iterable[Record], headers: Headers = ()) -> None:
         unsent = iter(list(records))  # No caller's code may run under the producer's lock.
         record, producer = next(unsent, None), self._producer
-        with translated(f"write to {place}"):
+        with translated(f"write to {tp}"):
             while record is not None:
                 key, value = record
-                future = producer.send(place.topic, value, key, list(headers), place.partition)
+                future = producer.send(tp.topic, value, key, list(headers), tp.partition)
                 self._unchecked.append(future)
                 record = next(unsent, None) if headers else fill_batch(producer, future, unsent)
 
@@ -72,14 +73,16 @@ class KafkaPythonWriter:
         with translated("begin a transaction"):
             self._producer.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Place, Committed], assignment: Assignment) -> None:
+    def send_offsets(
+        self, offsets: Mapping[TopicPartition, Committed], assignment: Assignment
+    ) -> None:
         converted = {
-            TopicPartition(*place): OffsetAndMetadata(offset, note, -1)
-            for place, (offset, note) in offsets.items()
+            KafkaPythonPartition(*tp): OffsetAndMetadata(offset, metadata, -1)
+            for tp, (offset, metadata) in offsets.items()
         }
         with translated("commit offsets"):
             manager = self._producer._transaction_manager
-            self._await(manager.send_offsets_to_transaction(converted, assignment.proof))
+            self._await(manager.send_offsets_to_transaction(converted, assignment.group_metadata))
 
     def commit(self) -> None:
         self.flush()

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from ..monitor import Monitor
 from .commit import commit, take_writer
-from .interface import Assignment, KafkaError, Place
+from .interface import Assignment, KafkaError, TopicPartition
 from .outputs import Outputs
 from .policy_queue import PolicyQueue
 from .restore import Restorer
@@ -23,13 +23,13 @@ POLICY_WAIT = 0.03
 BACKLOG_BYTES = 128 * 1024
 BACKLOG_SECONDS = 0.25
 # How often to look for new input partitions, and report lag and rejections.
-SURVEY_SECONDS = 5.0
+REFRESH_SECONDS = 5.0
 # Brokers forget an offset that is not committed again, and other workers' ticks wait on ours.
 RECOMMIT_SECONDS = 30.0
 
 
-class Tenure:
-    """`shards` holds what earlier tenures left in memory, and is brought up to date in place."""
+class Session:
+    """`shards` holds what earlier sessions left in memory, and is brought up to date in place."""
 
     def __init__(
         self, restorer: Restorer, outputs: Outputs, shards: dict[int, Shard], policies: PolicyQueue
@@ -39,9 +39,9 @@ class Tenure:
         self._client, self._kafka = restorer.client, restorer.kafka
         self._monitor: Monitor = restorer.monitor
         self._ticker = Ticker(self._client, restorer.settings.tick_interval, self._all_inputs)
-        self._owners: dict[Place, Shard] = {}
+        self._owners: dict[TopicPartition, Shard] = {}
         self._counts: dict[str, int] = {}
-        self._next_survey = self._next_recommit = 0.0
+        self._next_refresh = self._next_recommit = 0.0
         self._rejections, self._last_rejection = 0, ""
         self._opened = ExitStack()
 
@@ -55,7 +55,7 @@ class Tenure:
             shards[shard.partition] = shard
             self._policies.add_restored(shard)
         self._reader = self._opened.enter_context(closing(self._client.reader()))
-        self._survey()
+        self._refresh()
         self._commit(idle=False)
 
     def close(self) -> None:
@@ -74,15 +74,15 @@ class Tenure:
         idle, until = size is None, time.monotonic() + BACKLOG_SECONDS
         while (size or 0) > BACKLOG_BYTES and time.monotonic() < until:
             size = self._read(0.005)
-        if time.monotonic() >= self._next_survey:
-            self._survey()
+        if time.monotonic() >= self._next_refresh:
+            self._refresh()
         self._commit(idle)
 
     def _read(self, wait: float) -> int | None:
         """Feed one poll to the engines. Return about how many bytes it had, or None for nothing."""
         batches = self._reader.poll(wait)
-        for place, batch in batches.items():
-            self._owners[place].feed(place, batch)
+        for tp, batch in batches.items():
+            self._owners[tp].feed(tp, batch)
         sizes = [len(b.values) * len(b.values[0] or b"") for b in batches.values() if b.values]
         return sum(sizes) if sizes else None
 
@@ -103,9 +103,9 @@ class Tenure:
             self._monitor.committed(shard.partition, shard.engine, shard.decisions)
             self._monitor.forwarded(len(shard.foreign))
             if shard.rejected:
-                rejection, place, offset, _ = shard.rejected[-1]
+                rejection, tp, offset, _ = shard.rejected[-1]
                 self._rejections += len(shard.rejected)
-                self._last_rejection = f"{place} offset {offset}: {rejection.reason}"
+                self._last_rejection = f"{tp} offset {offset}: {rejection.reason}"
             shard.clear()
 
     def _input_counts(self) -> dict[str, int]:
@@ -115,22 +115,24 @@ class Tenure:
                 raise KafkaError(f"topic {topic} has gone")
         return counts
 
-    def _all_inputs(self) -> list[Place]:
-        return [Place(t, n) for t, count in self._input_counts().items() for n in range(count)]
+    def _all_inputs(self) -> list[TopicPartition]:
+        return [
+            TopicPartition(t, n) for t, count in self._input_counts().items() for n in range(count)
+        ]
 
-    def _survey(self) -> None:
-        self._next_survey = time.monotonic() + SURVEY_SECONDS
+    def _refresh(self) -> None:
+        self._next_refresh = time.monotonic() + REFRESH_SECONDS
         shards = self._shards.values()
         if (counts := self._input_counts()) != self._counts:
             if self._counts:
                 log.info("the input topics now have these partitions: %s", counts)
-            self._restorer.place_inputs(shards, counts)
+            self._restorer.seek_inputs(shards, counts)
             self._counts = counts
-            self._owners = {place: shard for shard in shards for place in shard.positions}
-            self._reader.assign({place: s.positions[place] for place, s in self._owners.items()})
+            self._owners = {tp: shard for shard in shards for tp in shard.positions}
+            self._reader.assign({tp: s.positions[tp] for tp, s in self._owners.items()})
         ends = self._client.end_offsets(self._owners)
         for shard in shards:
-            lag = sum(max(ends[place] - at, 0) for place, at in shard.positions.items())
+            lag = sum(max(ends[tp] - at, 0) for tp, at in shard.positions.items())
             self._monitor.lag(shard.partition, lag)
         self._report_rejections()
 
