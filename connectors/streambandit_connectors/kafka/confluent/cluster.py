@@ -200,7 +200,7 @@ class ConfluentClient:
 
 
 def _metadata(partition: Any) -> str:
-    """The binding takes the note for a C string, and so reads on into whatever lies behind it."""
+    """The binding takes the metadata for a C string, and so reads on past its end."""
     try:
         return str(partition.metadata or "")
     except UnicodeDecodeError as error:

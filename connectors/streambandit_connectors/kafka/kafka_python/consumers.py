@@ -93,9 +93,9 @@ class KafkaPythonMember(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
         # Taken now: asked for later, it may be a newer generation's, or the blank one of an
         # evicted member, and the broker accepts both.
-        proof = self._consumer.group_metadata()
-        if proof.member_id and proof.generation_id > 0:
-            self._assignment = Assignment(frozenset(p.partition for p in assigned), proof)
+        group = self._consumer.group_metadata()
+        if group.member_id and group.generation_id > 0:
+            self._assignment = Assignment(frozenset(p.partition for p in assigned), group)
 
     def poll(self) -> Assignment | None:
         # The public `poll` would also fetch, and wait out its timeout after joining.
