@@ -150,10 +150,11 @@ class App(contextlib.ExitStack):
         self.callback(self.workers[-1].end)
         return self.workers[-1]
 
-    def spawn_cli(self, *flags):
+    def spawn_cli(self, *flags, python=(sys.executable,)):
         """Start `streambandit run`, which gets only the arms, seed, name and client from here."""
         where = ["--kafka", self.kafka.servers, "--name", self.kafka.name]
-        return self.spawn([*self.run_command, *where, "--client", self.kafka.client, *flags])
+        _, *arguments = self.run_command
+        return self.spawn([*python, *arguments, *where, "--client", self.kafka.client, *flags])
 
     @property
     def run_command(self):

@@ -77,6 +77,8 @@ class Traffic(threading.Thread):
                         self._request()
                 for message in tail.poll(0.02):
                     answer = json.loads(message.value())
+                    if not answer["id"].startswith("r"):
+                        continue  # Someone else asked, and will report its loss.
                     loss = self._random.gauss(MEAN_LOSS[answer["arm"]], 0.1)
                     self._send("loss", answer["key"], type="loss", id=answer["id"], loss=loss)
                     early.add(answer["id"])
