@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint speed
+.PHONY: demo test test-bounds lint speed
 
 demo: .venv/installed-plot
 	@$(BIN)/streambandit demo
 
-test: lint
+test: lint test-bounds
 	$(BIN)/pytest
+
+# Compiled code checks no index unless it is asked to, and then it is slower.
+test-bounds: .venv/installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/library
 
 lint: .venv/installed-test
 	$(BIN)/ruff check

@@ -84,8 +84,11 @@ def main():
     table = measure({name: make for name, (make, _) in PUBLISHED.items()}, 5 * options.draws)
     rows = [[name, *cells([*row, PUBLISHED[name][1]])] for name, row in table.items()]
     show(["Besson", *PLAYERS, "Published"], rows)
-    rows = [[name, *cells(paid, ".3f")] for name, *paid in regret_stress.opponents()]
-    show(["Opponent", "Default", "Exact"], rows)
+    rows = [
+        [name, *cells(paid[:2], ".3f"), *cells(paid[2:], ".3f")]
+        for name, *paid in regret_stress.opponents()
+    ]
+    show(["Opponent", "Default, short", "Exact, short", "Default, long", "Exact, long"], rows)
     rows = [[calm, *(f"{x:,.0f}" for x in needed)] for calm, *needed in regret_stress.uptime()]
     show(["Calm rounds", "Rounds to leave a failed leader", "Rounds to find a recovered arm"], rows)
 

@@ -5,52 +5,56 @@ import numpy as np
 from streambandit import SwitchingBandit, theory
 
 ROUNDS = 20_000
-CLOCK = np.arange(ROUNDS)
 
 
 def against(steady, other):
-    return np.c_[np.full(ROUNDS, steady), other]
+    return np.c_[np.full(len(other), steady), other]
 
 
-def swapping(every):
-    return np.c_[CLOCK // every % 2, 1 - CLOCK // every % 2]
+def swapping(t, every):
+    return np.c_[t // every % 2, 1 - t // every % 2]
 
 
-OPPONENTS = {
-    "Bait: an arm is good for 20 rounds, then bad for 20": against(0.4, CLOCK // 20 % 2),
-    "Sawtooth: an arm improves until it is chosen": against(0.45, 1 - CLOCK % 60 / 59),
-    "Sleeper: the worst arm turns best, beside a good one": against(0.1, CLOCK < 10_000),
-    "Windows: an arm is good for 200 rounds in 1,000": against(0.5, CLOCK % 1000 < 800),
-    "Scares: the best arm fails for 5 rounds in 20": against(0.5, CLOCK % 20 < 5),
-    "Whiplash: two arms swap every 15 rounds": swapping(15),
-    "Two arms swap every 100 rounds": swapping(100),
+# Each makes a table of losses from the rounds' numbers.
+TABLES = {
+    "Bait: an arm is good for 20 rounds, then bad for 20": lambda t: against(0.4, t // 20 % 2),
+    "Sawtooth: an arm improves until it is chosen": lambda t: against(0.45, 1 - t % 60 / 59),
+    "Sleeper: the worst arm turns best, beside a good one": lambda t: against(0.1, t < len(t) / 2),
+    "Windows: an arm is good for 200 rounds in 1,000": lambda t: against(0.5, t % 1000 < 800),
+    "Scares: the best arm fails for 5 rounds in 20": lambda t: against(0.5, t % 20 < 5),
+    "Whiplash: two arms swap every 15 rounds": lambda t: swapping(t, 15),
+    "Two arms swap every 100 rounds": lambda t: swapping(t, 100),
 }
+WATCHERS = {f"Watcher: the likeliest of {arms} arms always fails": arms for arms in (2, 5)}
 
 
-def paid_on(table, **options):
-    bandits = (SwitchingBandit(range(2), seed=seed, **options) for seed in range(10))
-    return np.mean([table[CLOCK, bandit.play(table).arms].mean() for bandit in bandits])
-
-
-def paid_when_watched(arms, **options):
-    """The opponent reads the probabilities, and gives a loss of 1 to the likeliest arm."""
-    bandit, paid = SwitchingBandit(range(arms), seed=0, **options), 0
-    for _ in range(ROUNDS):
+def meet(opponent, rounds, **options):
+    """The losses that a bandit paid, and the table of all arms' losses."""
+    if opponent in TABLES:
+        table = TABLES[opponent](np.arange(rounds))
+        return table[
+            np.arange(rounds), SwitchingBandit(range(2), **options).play(table).arms
+        ], table
+    # A watcher reads the probabilities, and gives a loss of 1 to the likeliest arm.
+    bandit, paid, failing = SwitchingBandit(range(WATCHERS[opponent]), **options), [], []
+    for _ in range(rounds):
         chances, decision = bandit.probabilities(), bandit.decide()
-        paid += (loss := float(decision.arm == max(chances, key=chances.get)))
-        bandit.learn(decision, loss)
-    return paid / ROUNDS
+        failing.append(max(chances, key=chances.get))
+        paid.append(float(decision.arm == failing[-1]))
+        bandit.learn(decision, paid[-1])
+    return np.array(paid), np.eye(WATCHERS[opponent])[failing]
 
 
-def opponents():
-    """Rows of an opponent, and the mean loss of the default and of exact mode."""
-    rate = theory.best_learning_rate(2, ROUNDS, switches=1)
-    for name, table in OPPONENTS.items():
-        yield name, paid_on(table), paid_on(table, learning_rate=rate)
-    for arms in (2, 5):
-        rate = theory.best_learning_rate(arms, ROUNDS, switches=1)
-        name = f"Watcher: the likeliest of {arms} arms always fails"
-        yield name, paid_when_watched(arms), paid_when_watched(arms, learning_rate=rate)
+def opponents(lengths=(ROUNDS, 1_000_000)):
+    """Rows of an opponent, and for each length the mean loss of the default and of exact mode."""
+    for name in (*TABLES, *WATCHERS):
+        row = [name]
+        for rounds in lengths:
+            seeds = range(10 if rounds == ROUNDS else 2)
+            for rate in (None, theory.best_learning_rate(WATCHERS.get(name, 2), rounds, 1)):
+                paid = [meet(name, rounds, learning_rate=rate, seed=seed)[0] for seed in seeds]
+                row.append(np.mean(paid))
+        yield row
 
 
 def uptime(trials=100):

@@ -14,7 +14,7 @@ COPY deploy/entrypoint /opt/streambandit/bin/entrypoint
 # every node, and a key computes with the same instructions wherever it moves.
 ENV PATH=/opt/streambandit/bin:$PATH NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/tmp/numba
 RUN NUMBA_CACHE_DIR=/opt/streambandit/compiled \
-    python -c "from streambandit.step import api; api.compile_for_workers()"
+    python -c "from streambandit.core import steps; steps.compile_for_workers()"
 # A volume mounted here starts out writable, for `--state /data/router.db`.
 RUN chmod -R a+rX /opt/streambandit/compiled && install -d -o 10001 -g 10001 /data
 USER 10001:10001

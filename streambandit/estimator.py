@@ -10,14 +10,13 @@ from river import base
 
 from . import checkpoint
 from .arms import Arm
-from .decision import Decision
+from .core import steps
+from .core.jit import Floats, Indices
+from .core.steps import FROZEN
 from .errors import StateError
 from .learner import Learner
 from .model import Model
 from .priors import Prior
-from .step import api as step
-from .step import layout
-from .step.layout import Floats, Indices
 
 _MAGIC = b"SBnd"
 # The position of a predicted arm that has since been removed.
@@ -47,8 +46,8 @@ class SwitchingBandit(Learner, base.Estimator):
     prior
         The weight assignment over sequences of arms. Left out, `priors.FixedShare()`.
     learning_rate
-        Left out, the update tunes itself, for losses in any unit. Given, it is η in the paper's
-        Algorithm 1, which Theorem 1 covers; `streambandit.theory` finds the best one.
+        Left out, Algorithm 1 follows an adviser that tunes itself, for losses in any unit. Given,
+        it is η, and there is no adviser; `streambandit.theory` finds the best one.
     loss_range
         The lowest and the highest loss. Others are refused. With a `learning_rate` it defaults to
         (0, 1), and losses are scaled by it.
@@ -93,10 +92,10 @@ class SwitchingBandit(Learner, base.Estimator):
             seed=seed,
         )
         self.seed = seed
-        # The calls that await a loss, and the positions and probabilities from the latest: numbers
-        # from `predict_one`, or arrays from `predict_many`.
+        # The calls that await a loss, and from the latest, the model that it met, its positions
+        # and its probabilities: numbers from `predict_one`, or arrays from `predict_many`.
         self._open_calls = 0
-        self._predicted: tuple[Any, Any] = (0, 1.0)
+        self._predicted: tuple[Model, Any, Any] = (self.model, 0, 1.0)
 
     @property
     def prior(self) -> Prior:
@@ -116,13 +115,19 @@ class SwitchingBandit(Learner, base.Estimator):
 
     def predict_one(self, x: Any = None, arms: Iterable[Arm] | None = None) -> Arm:
         """Choose an arm, among `arms` if given. Follow it with `learn_one`."""
+        model, state = self._held
+        # As in `decide`, since one more call would add a sixth to a round.
         if arms is None:
-            self._predicted = drawn = step.draw(self.state, self._min_share)
+            position, chance = steps.draw(state, self._min_share)
         else:
-            eligible = self.model.eligible(arms)
-            self._predicted = drawn = step.draw_among(self.state, self._min_share, eligible)
+            eligible = model.eligible(arms)
+            position, chance = steps.draw_among(state, self._min_share, eligible, model.scratch)
+        if position == FROZEN:
+            with self._lock:
+                return self.predict_one(x, None if arms is None else model.names(eligible))
+        self._predicted = model, position, chance
         self._open_calls += 1
-        return self.model.arms[drawn[0]]
+        return model.arms[position]
 
     def predict_proba_one(
         self, x: Any = None, arms: Iterable[Arm] | None = None
@@ -132,13 +137,18 @@ class SwitchingBandit(Learner, base.Estimator):
 
     def learn_one(self, x: Any, y: float, arm: Arm | None = None) -> None:
         """Learn the loss `y` of the one open prediction, or of `arm`, which closes them all."""
+        model, state = self._held
         if y.__class__ is not float or not self._lowest <= y <= self._highest:
-            y = self.model.options.checked_loss(y)
-        position, probability = self._predicted
-        program = self.model.program
-        plain = arm is None and self._open_calls == 1 and position.__class__ is int
-        if plain and position >= 0 and program is not None:
-            self._step.learn(self.state, program, position, probability, y)
+            y = model.options.checked_loss(y)
+        met, position, chance = self._predicted
+        if (
+            arm is None
+            and self._open_calls == 1
+            and met is model
+            and position.__class__ is int
+            and model.program is not None
+            and self._step.learn(state, model.program, self._min_share, position, chance, y)
+        ):
             self._open_calls = 0
         else:
             self.learn_many(None, [y], None if arm is None else [arm])
@@ -150,10 +160,12 @@ class SwitchingBandit(Learner, base.Estimator):
         """
         count = len(X) if isinstance(X, Sized) else X
         positions, probabilities = np.empty(count, np.int64), np.empty(count)
-        step.draw_many(self.state, self._min_share, positions, probabilities)
-        self._predicted = positions, probabilities
+        with self._lock:
+            model, state = self._held
+            self._step.draw_many(state, self._min_share, positions, probabilities)
+        self._predicted = model, positions, probabilities
         self._open_calls += 1
-        chosen = self.model.arm_array[positions]
+        chosen = model.arm_array[positions]
         if not hasattr(X, "columns"):
             return chosen
         from river.utils import dataframe
@@ -164,27 +176,31 @@ class SwitchingBandit(Learner, base.Estimator):
     def learn_many(self, X: Any, y: npt.ArrayLike, arms: Iterable[Arm] | None = None) -> None:
         """Learn the losses `y` of the one open batch, or of `arms`, which closes them all."""
         losses = self.model.options.checked_losses(y)
-        positions, probabilities = self._played(arms)
-        if losses.shape != positions.shape:
-            raise ValueError(
-                f"{len(positions)} decisions need as many losses, not an array of shape "
-                f"{losses.shape}; name their arms, or use decide and learn"
-            )
-        if self.model.removed and _REMOVED in positions:
-            kept = positions != _REMOVED
-            positions, probabilities, losses = positions[kept], probabilities[kept], losses[kept]
-        if self.model.program is not None:
-            self._step.learn_many(self.state, self.model.program, positions, probabilities, losses)
-        else:
-            trial = Learner.from_state(self.model, self.state)  # The prior may fail midway.
-            for position, probability, loss in zip(positions, probabilities, losses, strict=True):
-                trial.learn(Decision(self.model.arms[position], probability), loss)
-            self._hold(trial.model, trial.state)
-        self._open_calls = 0
+        with self._lock:
+            model, state = self._held
+            positions, chances = self._played(arms)
+            if losses.shape != positions.shape:
+                raise ValueError(
+                    f"{len(positions)} decisions need as many losses, not an array of shape "
+                    f"{losses.shape}; name their arms, or use decide and learn"
+                )
+            if positions.min(initial=0) == _REMOVED:
+                kept = positions != _REMOVED
+                positions, chances, losses = positions[kept], chances[kept], losses[kept]
+            if (program := model.program) is not None:
+                self._step.learn_many(state, program, self._min_share, positions, chances, losses)
+            else:
+                self._learn_slowly(zip(positions, chances, losses, strict=True))
+            self._open_calls = 0
 
     def _open_predictions(self) -> tuple[Indices, Floats]:
-        positions, probabilities = self._predicted if self._open_calls else ([], [])
-        return np.asarray(positions, np.int64).ravel(), np.asarray(probabilities, float).ravel()
+        """Of the latest open call, among the present arms. The caller holds the lock."""
+        met, places, chances = self._predicted if self._open_calls else (self.model, [], [])
+        positions = np.asarray(places, np.int64).ravel()
+        if met.arms is not self.model.arms:
+            moved = [self.model.index.get(arm, _REMOVED) for arm in met.arms]
+            positions = np.array([*moved, _REMOVED], np.int64)[positions]
+        return positions, np.asarray(chances, float).ravel()
 
     def _played(self, arms: Iterable[Arm] | None) -> tuple[Indices, Floats]:
         predicted, probabilities = self._open_predictions()
@@ -197,30 +213,24 @@ class SwitchingBandit(Learner, base.Estimator):
             return predicted, probabilities
         named = [self.model.position(arm) for arm in arms]
         positions = np.array([_REMOVED if at is None else at for at in named], np.int64)
-        chances = layout.probabilities(self.state, self._min_share)
+        chances = self._probabilities(*self._held)
         # An arm that was just predicted, perhaps among few, keeps the probability that it had.
         chances[predicted[predicted >= 0]] = probabilities[predicted >= 0]
         return positions, chances[positions]
 
-    def move_to(self, model: Model) -> None:
-        moved = np.array([*(model.index.get(arm, _REMOVED) for arm in self.model.arms), _REMOVED])
-        super().move_to(model)
-        if self._open_calls:
-            positions, probabilities = self._open_predictions()
-            self._predicted = moved[positions], probabilities
-
     def to_bytes(self) -> bytes:
         """Save all that is known, open predictions and the next random draw included."""
-        positions, probabilities = self._open_predictions()
-        saved = _Saved(
-            checkpoint.SavedOptions.of(self.model.options),
-            checkpoint.SavedModel.of(self.model),
-            checkpoint.state_to_bytes(self.state),
-            None if self.seed is None else str(int(self.seed)),
-            self._open_calls,
-            positions.tolist(),
-            probabilities.tolist(),
-        )
+        with self._lock:
+            positions, probabilities = self._open_predictions()
+            saved = _Saved(
+                checkpoint.SavedOptions.of(self.model.options),
+                checkpoint.SavedModel.of(self.model),
+                checkpoint.state_to_bytes(self.state),
+                None if self.seed is None else str(int(self.seed)),
+                self._open_calls,
+                positions.tolist(),
+                probabilities.tolist(),
+            )
         return checkpoint.seal(_MAGIC, saved)
 
     @classmethod
@@ -234,7 +244,7 @@ class SwitchingBandit(Learner, base.Estimator):
         return bandit
 
     def __getstate__(self) -> dict[str, Any]:
-        saved = {"model", "state", "seed", "_step", "_predicted", "_open_calls"}
+        saved = {"_held", "_lock", "seed", "_step", "_predicted", "_open_calls"}
         rest = {name: value for name, value in vars(self).items() if name not in saved}
         return {**rest, "checkpoint": self.to_bytes(), "prior": self.prior}
 
@@ -242,7 +252,7 @@ class SwitchingBandit(Learner, base.Estimator):
         rest = dict(state)
         saved = checkpoint.unseal(_MAGIC, rest.pop("checkpoint"), _Saved)
         model = saved.model.restore(saved.options.restore(rest.pop("prior")))
-        weights = checkpoint.state_from_bytes(saved.state, model)
+        weights = saved.model.reader(model)(saved.state)
         positions = np.array(saved.predicted, np.int64)
         in_range = (positions >= _REMOVED) & (positions < len(model.arms))
         if len(positions) != len(saved.probabilities) or not in_range.all():
@@ -252,7 +262,7 @@ class SwitchingBandit(Learner, base.Estimator):
         self._hold(model, weights)
         self.seed = None if saved.seed is None else int(saved.seed)
         self._open_calls = saved.open_calls
-        self._predicted = positions, np.array(saved.probabilities, float)
+        self._predicted = model, positions, np.array(saved.probabilities, float)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -4,21 +4,28 @@ import hashlib
 import math
 import numbers
 import secrets
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
 import numpy.typing as npt
 
-from .arms import Arm
+from .arms import Arm, checked_arms
+from .core import steps
+from .core.advice import NO_LEADER
+from .core.jit import Floats, Indices
+from .core.parts import Parts, freeze, parts_of, with_rows
+from .core.steps import FROZEN
 from .decision import Decision
 from .model import Model
 from .options import Options
 from .priors import Prior
-from .step import api as step
-from .step import layout
-from .step.layout import Floats, Indices
+
+Held = tuple[Model, Floats]
+_ALL = np.empty(0, np.int64)
 
 
 class Played(Protocol):
@@ -46,12 +53,30 @@ def seed_of(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()) >> 11
 
 
+def first_state(model: Model) -> Floats:
+    """The state of a learner that knows nothing."""
+    steps.step_for(model.adviser, model.glides).refresh(state := model.first_state())
+    return state
+
+
+class _Lock(type(threading.RLock())):  # type: ignore[misc]
+    """A copy of a learner gets a lock of its own."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Lock, ()
+
+
 class Learner:
     """Exponential weights over sequences of arms, computed on class weights.
 
-    This is `SwitchingBandit` without River's calls; the parameters are described there. `decide`
-    and `learn` may be called from several threads, unless arms change or the prior depends on the
-    round.
+    This is `SwitchingBandit` without River's calls; the parameters are described there.
+
+    Threads may share one. A model and its state are only ever read and replaced as a pair, so
+    compiled code never meets a position from other arms. A plain draw or loss is one compiled call
+    and takes no lock. All else holds the lock, and freezes a state before it replaces it. A plain
+    call that finds its state frozen waits for the lock, so nothing is learned into a dead state.
     """
 
     def __init__(
@@ -68,60 +93,102 @@ class Learner:
             raise TypeError(f"seed must be an integer or None, not {seed!r}")
         model = Model(Options.checked(prior, learning_rate, loss_range, min_share), arms)
         model.options.prior._check_names(model.arms)
-        self._start(model, secrets.randbits(53) if seed is None else seed_of(int(seed)))
+        self._hold(model, first_state(model))
+        steps.resume(self.state, secrets.randbits(53) if seed is None else seed_of(int(seed)), 0)
 
     @classmethod
-    def from_state(cls, model: Model, state: Floats) -> Self:
-        """Take over a state that is laid out for `model`."""
+    def from_state(cls, model: Model, state: Floats, seed: int | None = None) -> Self:
+        """Take over a state that is laid out for `model`. A seed from `seed_of` restarts draws."""
         learner = cls.__new__(cls)
         learner._hold(model, state)
+        if seed is not None:
+            steps.resume(state, seed, 0)
         return learner
-
-    @classmethod
-    def afresh(cls, model: Model, seed: int) -> Self:
-        """Start on a model that other learners may share, with a seed from `seed_of`."""
-        learner = cls.__new__(cls)
-        learner._start(model, seed)
-        return learner
-
-    def _start(self, model: Model, seed: int) -> None:
-        self._hold(model, model.first_state())
-        self.state[layout.SEED] = seed
-        self._step.take_stock(self.state)
 
     def _hold(self, model: Model, state: Floats) -> None:
-        self._step = step.step_for(*model.variant)
-        self.model, self.state = model, state
+        self._held, self._lock = (model, state), _Lock()
+        self._step = steps.step_for(model.adviser, model.glides)
         self._min_share = model.options.min_share
         self._lowest, self._highest = model.options.loss_limits
+        self._expiry = self._highest if model.options.loss_range else math.nan
+
+    def _replace(self, change: Callable[[Model, Floats], Held]) -> None:
+        """Hold what `change` makes of a copy of the state. If that fails, all stays as it was."""
+        with self._lock:
+            model, state = self._held
+            held = model, freeze(state)
+            try:
+                held = change(model, held[1].copy())
+            finally:
+                self._held = held
+
+    @property
+    def model(self) -> Model:
+        return self._held[0]
+
+    @property
+    def state(self) -> Floats:
+        return self._held[1]
 
     @property
     def arms(self) -> list[Arm]:
         return list(self.model.arms)
 
     @property
+    def decisions(self) -> int:
+        """How many arms have been drawn."""
+        return steps.counts(self.state)[0]
+
+    @property
     def rounds(self) -> int:
         """How many losses have been learned, expiries included."""
-        return int(self.state[layout.ROUNDS])
+        return steps.counts(self.state)[1]
+
+    @property
+    def class_weights(self) -> Floats:
+        """The paper's C[m, σ], as a read-only copy: a row for each arm, which sums to its share.
+
+        The exact update has a column for each of the prior's states. A self-tuning one has two:
+        the strategies that play the arm of their own accord, and those that follow the adviser.
+        """
+        parts = self.parts()
+        weights = parts.weights.by_class(parts.advice.weights / parts.advice.total)
+        weights.flags.writeable = False
+        return weights
+
+    def parts(self) -> Parts:
+        """A copy of the parts as they are now."""
+        model, state = self._held
+        # Unlike `copy`, this lets no other thread run meanwhile.
+        return parts_of(model.adviser, np.frombuffer(state.tobytes()))
 
     def decide(self, arms: Iterable[Arm] | None = None) -> Decision:
         """Choose among `arms`, or among all. Any number of decisions may await their losses."""
+        model, state = self._held
         if arms is None:
-            position, probability = step.draw(self.state, self._min_share)
+            position, chance = steps.draw(state, self._min_share)
         else:
-            eligible = self.model.eligible(arms)
-            position, probability = step.draw_among(self.state, self._min_share, eligible)
-        return Decision(self.model.arms[position], probability)
+            eligible = model.eligible(arms)
+            position, chance = steps.draw_among(state, self._min_share, eligible, model.scratch)
+        if position != FROZEN:
+            return Decision(model.arms[position], chance)
+        with self._lock:  # Once it is free, the new state is in place.
+            return self.decide(None if arms is None else model.names(eligible))
 
     def learn(self, decision: Played, loss: float) -> None:
         """Learn a decision's loss, however late. A loss for an arm since removed is dropped."""
+        model, state = self._held
         if loss.__class__ is not float or not self._lowest <= loss <= self._highest:
-            loss = self.model.options.checked_loss(loss)
-        model, probability = self.model, decision.probability
+            loss = model.options.checked_loss(loss)
+        program, chance = model.program, decision.probability
         position = model.index.get(decision.arm)
-        if position is not None and 0.0 < probability <= 1.0 and model.program is not None:
-            self._step.learn(self.state, model.program, position, probability, loss)
-        else:
+        # The usual case, which is spared a further call.
+        if not (
+            position is not None
+            and program is not None
+            and 0.0 < chance <= 1.0
+            and self._step.learn(state, program, self._min_share, position, chance, loss)
+        ):
             self._learn(decision, loss)
 
     def expire(self, decision: Played) -> None:
@@ -129,56 +196,101 @@ class Learner:
 
         That is the top of `loss_range`, or without one, clearly worse than recent losses.
         """
-        loss_range = self.model.options.loss_range
-        self._learn(decision, math.nan if loss_range is None else loss_range[1])
+        self._learn(decision, self._expiry)
 
     def _learn(self, decision: Played, loss: float) -> None:
-        if not 0.0 < decision.probability <= 1.0:
-            raise ValueError(f"probability {decision.probability} must be above 0 and at most 1")
-        position = self.model.position(decision.arm)
-        if position is not None:
-            self._learn_at(position, decision.probability, loss)
+        if not 0.0 < (chance := decision.probability) <= 1.0:
+            raise ValueError(f"probability {chance} must be above 0 and at most 1")
+        model, state = self._held
+        if model.program is None:
+            with self._lock:
+                if (position := self.model.position(decision.arm)) is not None:
+                    self._learn_slowly([(position, chance, loss)])
+        elif (position := model.position(decision.arm)) is None:
+            pass  # The arm has gone.
+        elif not self._step.learn(state, model.program, self._min_share, position, chance, loss):
+            with self._lock:
+                self._learn(decision, loss)
 
-    def _learn_at(self, position: int, probability: float, loss: float) -> None:
-        if self.model.program is not None:
-            self._step.learn(self.state, self.model.program, position, probability, loss)
-        else:
-            state, program, model = self.model.next_round(self.state)
-            self._step.learn(state, program, position, probability, loss)
-            self._hold(model, layout.with_rows(state, len(model.states)))
+    def _learn_slowly(self, outcomes: Iterable[tuple[int, float, float]]) -> None:
+        """For a prior that needs a new program in each round. If it fails, nothing is learned."""
+
+        def learn(model: Model, state: Floats) -> Held:
+            for outcome in outcomes:
+                program, rows, model = model.next_round(steps.counts(state)[1] + 1)
+                state = with_rows(model.adviser, state, rows)
+                self._step.learn(state, program, self._min_share, *outcome)
+                state = with_rows(model.adviser, state, len(model.states))
+            return model, state
+
+        self._replace(learn)
 
     def probabilities(self, arms: Iterable[Arm] | None = None) -> dict[Arm, float]:
         """The probabilities with which `decide(arms)` would choose now. Changes nothing."""
+        model, state = self._held
         if arms is None:
-            names, chances = self.arms, layout.probabilities(self.state, self._min_share)
-        else:
-            eligible = self.model.eligible(arms)
-            names, shares = [self.model.arms[at] for at in eligible], np.empty(len(eligible))
-            total = step.shares_among(self.state, eligible, shares)
-            chances = layout.floored(shares, total, self._min_share)
-        return dict(zip(names, chances.tolist(), strict=True))
+            return dict(zip(model.arms, self._probabilities(model, state).tolist(), strict=True))
+        eligible = model.eligible(arms)
+        chances = np.empty(len(eligible))
+        steps.fill_probabilities(state, self._min_share, eligible, chances)
+        return dict(zip(model.names(eligible), chances.tolist(), strict=True))
+
+    def merits(self) -> dict[Arm, float]:
+        """A number for each arm that is higher the better it is held to be now."""
+        with self._lock:
+            arms, parts = self.model.arms, self.parts()
+        merits, advice = parts.shares.by_arm, parts.advice
+        if advice.leader != NO_LEADER:
+            # Shares would rank the arm that is due for a trial second.
+            merits = np.where(advice.variances > 0, -advice.forecasts, -np.inf)
+        return dict(zip(arms, merits.tolist(), strict=True))
+
+    def _probabilities(self, model: Model, state: Floats) -> Floats:
+        chances = np.empty(len(model.arms))
+        steps.fill_probabilities(state, self._min_share, _ALL, chances)
+        return chances
 
     def add_arm(self, arm: Arm) -> None:
         """Add an arm at the end. It will be tried soon, and the others keep what is known."""
-        if arm in self.model.index:
-            raise ValueError(f"arm {arm!r} is already there")
-        self.set_arms([*self.model.arms, arm])
+        with self._lock:
+            if arm in self.model.index:
+                raise ValueError(f"arm {arm!r} is already there")
+            self.set_arms([*self.model.arms, arm])
 
     def remove_arm(self, arm: Arm) -> None:
         """Remove an arm. The others keep what is known, and its late losses are dropped."""
-        if self.model.position(arm) is None:
-            raise ValueError(f"arm {arm!r} was already removed")
-        self.set_arms([other for other in self.model.arms if other != arm])
+        with self._lock:
+            if self.model.position(arm) is None:
+                raise ValueError(f"arm {arm!r} was already removed")
+            self.set_arms([other for other in self.model.arms if other != arm])
 
     def set_arms(self, arms: Iterable[Arm]) -> None:
         """Add, remove and reorder arms in one step."""
-        self.move_to(self.model.with_arms(arms))
+        arms = checked_arms(arms)
+        with self._lock:
+            self.move_to(self.model.with_arms(arms))
 
     def move_to(self, model: Model) -> None:
         """Carry what is known over to a model that `Model.with_arms` made."""
+
+        def move(old: Model, state: Floats) -> Held:
+            self._step.refresh(adopted := model.adopt(state, old))
+            return model, adopted
+
         if model.arms != self.model.arms:
-            self._hold(model, model.adopt(self.state, self.model))
-            self._step.take_stock(self.state)
+            self._replace(move)
+
+    def forget(self) -> None:
+        """Start again on the same arms. The random draws go on."""
+
+        def restart(model: Model, state: Floats) -> Held:
+            if model.classes is not None:
+                model = Model(model.options, model.arms, model.removed)
+            progress = parts_of(model.adviser, state).allocation.progress()
+            steps.resume(state := first_state(model), *progress)
+            return model, state
+
+        self._replace(restart)
 
     def play(self, losses: npt.ArrayLike, *, delay: int = 0, snapshots: int = 0) -> Playback:
         """Play a table of rounds by arms, seeing only the chosen arm's loss, `delay` rounds late.
@@ -187,24 +299,24 @@ class Learner:
         arm's probability is noted at `snapshots` evenly spaced rounds.
         """
         table = self.model.options.checked_losses(losses)
-        if table.ndim != 2 or table.shape[1] != len(self.model.arms):
-            arms = len(self.model.arms)
-            raise ValueError(f"losses has shape {table.shape}, not rounds by {arms} arms")
         if not isinstance(delay, numbers.Integral) or delay < 0:
             raise ValueError(f"delay must be a whole number of rounds, not {delay!r}")
-        rounds, delay = len(table), min(delay, len(table))
-        played: Any = np.empty(rounds, np.int64), np.empty(rounds)
-        marks = np.linspace(0, rounds - 1, min(snapshots, rounds)).astype(np.int64)
-        noted = []
-        for start, stop in zip([0, *marks], [*marks, rounds + delay], strict=True):
-            if self.model.program is not None:
-                program = self.model.program
-                self._step.play(
-                    self.state, program, self._min_share, table, delay, start, stop, *played
-                )
-            else:
-                self._play_slowly(table, delay, range(start, stop), *played)
-            noted.append(layout.probabilities(self.state, self._min_share))
+        with self._lock:
+            if table.ndim != 2 or table.shape[1] != len(self.model.arms):
+                arms = len(self.model.arms)
+                raise ValueError(f"losses has shape {table.shape}, not rounds by {arms} arms")
+            rounds, delay = len(table), min(int(delay), len(table))
+            played: Any = np.empty(rounds, np.int64), np.empty(rounds)
+            marks = np.linspace(0, rounds - 1, min(snapshots, rounds)).astype(np.int64)
+            noted = []
+            for start, stop in pairwise([0, *marks.tolist(), rounds + delay]):
+                if (program := self.model.program) is not None:
+                    self._step.play(
+                        self.state, program, self._min_share, table, delay, start, stop, *played
+                    )
+                else:
+                    self._play_slowly(table, delay, range(start, stop), *played)
+                noted.append(self._probabilities(*self._held))
         return Playback(played[0], played[1], np.array(noted)[:-1], marks)
 
     def _play_slowly(
@@ -213,6 +325,6 @@ class Learner:
         """Compiled code cannot call a user's prior between rounds."""
         for t in rounds:
             if t < len(arms):
-                arms[t], probabilities[t] = step.draw(self.state, self._min_share)
+                arms[t], probabilities[t] = steps.draw(self.state, self._min_share)
             if (due := t - delay) >= 0:
-                self._learn_at(arms[due], probabilities[due], table[due, arms[due]])
+                self._learn_slowly([(arms[due], probabilities[due], table[due, arms[due]])])

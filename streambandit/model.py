@@ -1,4 +1,4 @@
-"""All of a learner but its numbers: arms, prior and settings, compiled for the step."""
+"""All of a learner but its numbers: arms, prior and settings, ready for the compiled round."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -9,12 +9,13 @@ import numpy as np
 import numpy.typing as npt
 
 from .arms import Arm, checked_arms
+from .core import parts
+from .core.advisers import Adviser, adviser_for
+from .core.jit import Floats, Indices
+from .core.weights.transitions import Transitions
 from .names import unknown_name
 from .options import Options
 from .priors.custom import Class, Explorer, is_custom, states_of
-from .step import layout
-from .step.layout import Floats, Indices
-from .step.program import Transitions
 
 # Requests tend to repeat a few lists of eligible arms. This bounds the memory if they do not.
 _ELIGIBLE_LISTS_KEPT = 256
@@ -32,11 +33,11 @@ class Model:
     states
         The auxiliary state that each row of class weights stands for.
     program
-        The step's program, or None where a user's prior needs a new one for each round.
-    variant
-        The arguments of `step_for` that give the step for this program.
+        The prior's packed operator, or None where a user's prior needs a new one for each round.
     classes
-        Under such a prior, the classes that hold weight in this round.
+        Where there is no program, the classes that hold weight in this round.
+    adviser, glides
+        The arguments of `step_for`. The exact update has the base `Adviser`.
     """
 
     def __init__(
@@ -49,32 +50,31 @@ class Model:
         self.options, self.arms, self.removed = options, checked_arms(arms), dict.fromkeys(removed)
         self.index = {arm: position for position, arm in enumerate(self.arms)}
         self._eligible: dict[tuple[Arm, ...], Indices] = {}
+        self.scratch = np.empty(len(self.arms))  # For a draw among eligible arms.
         options.check_room_for(len(self.arms))
         self.classes = classes
         self.program: Floats | None = None
         self.start: Sequence[float] = (1.0,)
         self.states: Sequence[Any]
-        exact = options.learning_rate is not None
-        self.variant = layout.EXACT if exact else layout.POSTERIOR, False
         if not is_custom(options.prior):
-            operator = options.prior._operator(self.arms, exact)
-            self.variant = operator.update(exact), operator.glides
-            self.program, self.start = self._pack(operator), operator.start
+            operator = options.prior._operator(self.arms)
+            self.program, self.start = operator.program(), operator.start
             self.states = range(operator.rows)
         elif options.prior.depends_on_round:
+            operator = Transitions(len(self.arms), rows=1)
             if classes is None:
                 self.classes = self._explorer().first_classes()
                 self._explorer().one_round(self.classes, 1)  # A faulty prior fails now, not later.
             self.states = states_of(self.classes or ())
         else:
             operator, reached = self._explorer().all_rounds()
-            self.program, self.states = self._pack(operator), states_of(reached)
+            self.program, self.states = operator.program(), states_of(reached)
+        exact = options.learning_rate is not None
+        self.adviser = Adviser if exact else adviser_for(operator)
+        self.glides = exact and operator.gears is not None
 
     def _explorer(self) -> Explorer:
         return Explorer(self.options.prior, self.arms, self.removed)
-
-    def _pack(self, operator: Transitions) -> Floats:
-        return operator.program(self.options.learning_rate, self.options.loss_range or (0.0, 1.0))
 
     @cached_property
     def arm_array(self) -> npt.NDArray[Any]:
@@ -95,34 +95,24 @@ class Model:
         return Model(self.options, arms, [*earlier, *leaving], classes)
 
     def first_state(self) -> Floats:
-        """A state with the class weights of the first round, and no shares yet."""
-        state = np.zeros(layout.state_size(len(self.arms), len(self.states)))
-        state[layout.ARMS], state[layout.ROWS] = len(self.arms), len(self.states)
-        first_row = self.states.index(self.options.prior.start) if self._has_start() else 0
-        rows = slice(first_row, first_row + len(self.start))
-        layout.class_weights(state)[rows] = np.divide(self.start, len(self.arms))[:, None]
-        return state
+        """A state with the class weights of the first round, and no probabilities yet."""
+        first = np.zeros((len(self.states), len(self.arms)))
+        row = self.states.index(self.options.prior.start) if self._has_start() else 0
+        first[row : row + len(self.start)] = np.divide(self.start, len(self.arms))[:, None]
+        options = self.options
+        return parts.first_state(self.adviser, first, options.learning_rate, options.loss_range)
 
     def _has_start(self) -> bool:
         return self.classes is not None and self.options.prior.start in self.states
 
     def adopt(self, state: Floats, old: "Model") -> Floats:
-        """Carry a state over from other arms. A new arm starts with an equal part of the weight."""
-        adopted = self.first_state()
-        adopted[layout.SEED : layout.HEADER] = state[layout.SEED : layout.HEADER]
+        """Carry a state over from other arms."""
         kept = [arm for arm in self.arms if arm in old.index]
-        if not kept:
-            return adopted
-        here, there = [self.index[arm] for arm in kept], [old.index[arm] for arm in kept]
-        statistics = slice(1, 1 + layout.STATISTICS)
-        layout.per_arm(adopted)[statistics, here] = layout.per_arm(state)[statistics, there]
-        weights, old_weights = layout.class_weights(adopted), layout.class_weights(state)[:, there]
-        old_weights *= len(kept) / len(self.arms) / old_weights.sum()
+        places = [old.index[arm] for arm in kept], [self.index[arm] for arm in kept]
         row_of = {auxiliary: row for row, auxiliary in enumerate(self.states)}
-        weights[:, here] = 0.0
-        for auxiliary, row in zip(old.states, old_weights, strict=True):
-            # A state that can no longer be reached hands its weight to the first.
-            weights[row_of.get(auxiliary, 0), here] += row
+        # A state that can no longer be reached hands its weight to the first.
+        rows = [row_of.get(auxiliary, 0) for auxiliary in old.states]
+        parts.carry_over(self.adviser, state, adopted := self.first_state(), places, rows)
         return adopted
 
     def eligible(self, arms: Iterable[Arm]) -> Indices:
@@ -141,6 +131,9 @@ class Model:
             found = self._eligible[listed] = np.sort(np.array(list(positions), np.int64))
         return found
 
+    def names(self, positions: Indices) -> list[Arm]:
+        return [self.arms[position] for position in positions.tolist()]
+
     def position(self, arm: Arm) -> int | None:
         """An arm's position, or None if it was removed."""
         position = self.index.get(arm)
@@ -148,11 +141,10 @@ class Model:
             raise ValueError(unknown_name("arm", arm, self.arms))
         return position
 
-    def next_round(self, state: Floats) -> tuple[Floats, Floats, "Model"]:
-        """For a prior that depends on the round: a wide enough copy of the state, this round's
-        program, and the model that holds after it."""
-        round = int(state[layout.ROUNDS]) + 1
+    def next_round(self, round: int) -> tuple[Floats, int, "Model"]:
+        """For a prior that depends on the round: this round's program, the rows that it needs,
+        and the model that holds after it."""
         operator, classes = self._explorer().one_round(self.classes or [], round)
         after = copy.copy(self)
         after.classes, after.states = classes, states_of(classes)
-        return layout.with_rows(state, operator.rows), self._pack(operator), after
+        return operator.program(), operator.rows, after

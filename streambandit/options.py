@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from .core.jit import Floats
 from .priors import FixedShare, Prior
-from .step.layout import Floats
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Options:
         array = np.asarray(losses)
         if array.dtype.kind not in "biuf":
             array = np.vectorize(self.checked_loss, otypes=[float])(array)
-        array = np.asarray(array, np.float64, order="C")
+        array = np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
         if array.size and (self.loss_range or not np.isfinite(array).all()):
             self.checked_loss(float(array.min()))
             self.checked_loss(float(array.max()))

@@ -12,7 +12,6 @@ from .decision import Decision
 from .learner import Learner
 from .options import Options
 from .priors import Prior
-from .step import layout
 
 
 class SwitchingPolicy(bandit.base.Policy):
@@ -113,22 +112,19 @@ class SwitchingPolicy(bandit.base.Policy):
             learner.expire(decision)  # The model has diverged.
         super().update(arm_id, *reward_args, **reward_kwargs)
 
-    def _weights(self) -> dict[Arm, float]:
-        if self._learner is None:
-            return {}
-        by_arm = layout.class_weights(self._learner.state).sum(axis=0)
-        return dict(zip(self._learner.model.arms, by_arm.tolist(), strict=True))
+    def _merits(self) -> dict[Arm, float]:
+        return {} if self._learner is None else self._learner.merits()
 
     def _best_arm(self, arm_ids: Iterable[Arm]) -> Arm:
         """The best arm now, where River's own rule gives the best over all time."""
-        weights = self._weights()
-        return max(arm_ids, key=lambda arm: weights.get(arm, 0.0))
+        merits = self._merits()
+        return max(arm_ids, key=lambda arm: merits.get(arm, -math.inf))
 
     @property
     def ranking(self) -> list[Arm]:
         """The arms, from the best now to the worst."""
-        weights = self._weights()
-        return sorted(weights, key=weights.__getitem__, reverse=True)
+        merits = self._merits()
+        return sorted(merits, key=merits.__getitem__, reverse=True)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -1,8 +1,7 @@
-"""Theorem 1 as a tool: a strategy's complexity, the regret bound, and the best learning rate.
+"""Theorem 1 as a tool: a strategy's complexity, the regret bounds, and the best learning rate.
 
-They hold for the exact update under the paper's conditions: each loss comes before the next
-decision, the arms are fixed and all eligible, and there is no `min_share`. Regret is in units of
-the width of `loss_range`.
+They hold under the paper's conditions: each loss comes before the next decision, the arms are fixed
+and all eligible, and there is no `min_share`. Regret is in units of the width of `loss_range`.
 """
 
 import math
@@ -11,12 +10,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from .arms import Arm, checked_arms
+from .core.parts import with_rows
+from .core.steps import step_for
+from .core.weights.classes import advised_rates
 from .model import Model
 from .options import Options, is_finite
 from .priors import FixedShare, Prior
 from .priors.base import checked_count
-from .step import layout
-from .step.api import step_for
 
 
 def complexity(sequence: Iterable[Arm], arms: Iterable[Arm], prior: Prior | None = None) -> float:
@@ -30,19 +30,20 @@ def complexity(sequence: Iterable[Arm], arms: Iterable[Arm], prior: Prior | None
     """
     model = Model(Options.checked(prior, 1.0, None, 0.0), arms)
     positions = np.array([model.position(arm) for arm in sequence], np.int64)
-    state, step = model.first_state(), step_for(*model.variant)
+    state, step = model.first_state(), step_for(model.adviser, model.glides)
     if model.program is not None:
-        return step.follow(state, model.program, positions)
+        return step.complexity(state, model.program, positions)
     total = 0.0
     for t in range(len(positions)):
-        state, program, model = model.next_round(state)
-        total += step.follow(state, program, positions[t : t + 1])
-        state = layout.with_rows(state, len(model.states))
+        program, rows, model = model.next_round(t + 1)
+        state = with_rows(model.adviser, state, rows)
+        total += step.complexity(state, program, positions[t : t + 1])
+        state = with_rows(model.adviser, state, len(model.states))
     return total
 
 
 def regret_bound(complexity: float, arms: int, rounds: int, learning_rate: float) -> float:
-    """The most expected regret against a strategy of that complexity: η·M·T/2 + ln W/η.
+    """The exact update's most expected regret against such a strategy: η·M·T/2 + ln W/η.
 
     >>> regret_bound(complexity=10, arms=2, rounds=1000, learning_rate=0.1)
     200.0
@@ -53,6 +54,22 @@ def regret_bound(complexity: float, arms: int, rounds: int, learning_rate: float
         raise ValueError(f"complexity must be 0 or more, not {complexity!r}")
     arms, rounds = checked_count("arms", arms, 1), checked_count("rounds", rounds, 1)
     return learning_rate * arms * rounds / 2 + complexity / learning_rate
+
+
+def default_regret_bound(arms: int, rounds: int, switches: int = 0) -> float:
+    """The most expected regret of a self-tuning bandit, against any sequence of arms.
+
+    That is ¾·η·(M + 1)·T + ln W/η, for a sequence with that many switches, under any prior. In the
+    long run it is under 3% of the loss range in each round.
+
+    >>> round(default_regret_bound(arms=3, rounds=10**7, switches=5) / 10**7, 3)
+    0.033
+    """
+    arms, rounds = checked_count("arms", arms, 1), checked_count("rounds", rounds, 1)
+    rate, to_arm, to_follow = advised_rates(arms)
+    entering = (checked_count("switches", switches, 0) + 1) * math.log(to_arm)
+    staying = rounds * math.log1p(-to_follow - arms * to_arm)
+    return 0.75 * rate * (arms + 1) * rounds - (entering + staying) / rate
 
 
 def best_learning_rate(

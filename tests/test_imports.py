@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 OUTSIDE = {"kafka", "confluent_kafka", "socket", "sqlite3", "time", "streambandit_connectors"}
 # A module may import from its own layer and those before it. The rest of the library is the third.
-LAYERS = {"errors": 0, "step": 0, "priors": 1, "arms": 1, "names": 1, "stream": 3, "evaluation": 3}
+LAYERS = {"errors": 0, "core": 0, "priors": 1, "arms": 1, "names": 1, "stream": 3, "evaluation": 3}
 
 
 def layer(module):
@@ -46,7 +46,7 @@ def test_the_library_imports_only_downwards_and_nothing_from_outside():
     [
         ("streambandit_connectors.cli.app", "numpy numba river kafka rich polars"),
         ("streambandit_connectors.local.worker", "river kafka polars prometheus_client"),
-        ("streambandit_connectors.router", "numpy numba river"),
+        ("streambandit_connectors.router", "numba river"),
         ("streambandit.estimator", "river.bandit pandas"),
     ],
 )

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..arms import Arm
+from ..core.weights.transitions import Transitions
 from ..errors import PriorError
-from ..step.program import Transitions
 
 
 class Others(enum.Enum):
@@ -68,7 +68,7 @@ class Prior:
         """
         raise NotImplementedError
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
         """Built-in priors give their operator directly, in place of `transitions`."""
         raise PriorError(f"{type(self).__name__} must override transitions()")
 

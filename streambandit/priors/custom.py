@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from ..arms import Arm
+from ..core.weights.transitions import Transitions
 from ..errors import PriorError
-from ..step.program import Transitions
 from .base import OTHERS, Prior
 
 # Each class costs a Python call, so these are limited more tightly than a built-in prior's.

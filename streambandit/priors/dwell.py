@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from ..arms import Arm, checked_arms
+from ..core.weights.transitions import Transitions
 from ..errors import PriorError
 from ..names import unknown_name
-from ..step.program import Transitions
 from .base import Prior, checked_count, checked_weight
 
 Successors = Mapping[Arm, Iterable[Arm]]
@@ -48,7 +48,7 @@ class LastSwitch(Prior):
     def _mean_hazard(self, start: int, stop: int) -> float:
         return sum(self.hazard[start:stop]) / (stop - start)
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
         last = self._ages() - 1
         starts: Sequence[int] = range(last + 1)
         if self.buckets:

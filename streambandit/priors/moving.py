@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..arms import Arm
-from ..step import layout
-from ..step.program import Transitions
+from ..core.weights.program import Gears
+from ..core.weights.transitions import Transitions
 from .base import Prior
 
 
@@ -53,7 +53,7 @@ class Moving(Prior):
     def __init__(self, ring: bool = False) -> None:
         self.ring = bool(ring)
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
         gear = np.arange(-7, 8)
         pace = (np.abs(gear) / 7) ** 2.3
         velocity = np.sign(gear) * 0.7 * pace * math.sqrt(len(arms))
@@ -61,18 +61,14 @@ class Moving(Prior):
         spread = np.abs(fraction) + (0.004 + 0.1 * pace) * (1 - np.abs(fraction))
         start = 1 / (1 + 3 * pace)
 
-        table = np.empty((len(gear), layout.GEAR))
-        table[:, layout.START] = start / start.sum()
-        table[:, layout.REDRAW] = 0.001
-        table[:, layout.CHANGE] = 0.0025 + 0.2 * pace
-        table[:, layout.RESTART] = 0.0002 + 0.0004 * pace
-        table[:, layout.STRIDE] = np.round(velocity)
-        table[:, layout.BEHIND] = (spread - fraction) / 2
-        table[:, layout.AHEAD] = (spread + fraction) / 2
-        table[:, layout.HELD] = 0.1
-        table[:, layout.TURNED] = 0.55
-
-        first = table[:, layout.START].tolist()
-        operator = Transitions(len(arms), len(gear), first, nearby=True, ring=self.ring)
-        operator.glide(table)
-        return operator
+        gears = Gears(np.empty(Gears.size.at(len(gear), 0)), 0, len(gear), 0)
+        gears.first[:] = start / start.sum()
+        gears.redraw[:] = 0.001
+        gears.change[:] = 0.0025 + 0.2 * pace
+        gears.restart[:] = 0.0002 + 0.0004 * pace
+        gears.stride[:] = np.round(velocity)
+        gears.behind[:] = (spread - fraction) / 2
+        gears.ahead[:] = (spread + fraction) / 2
+        gears.held[:] = 0.1
+        gears.turned[:] = 0.55
+        return Transitions(len(arms), len(gear), gears.first.tolist(), gears=gears, ring=self.ring)

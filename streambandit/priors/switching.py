@@ -1,14 +1,14 @@
 """Priors that care only about how often a strategy switches."""
 
 from ..arms import Arm
-from ..step.program import Transitions
+from ..core.weights.transitions import Transitions
 from .base import Prior, checked_count, checked_weight
 
 
 class Static(Prior):
     """One arm is best for ever. With a `learning_rate`, this is Exp3."""
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
         return Transitions(len(arms), rows=1)
 
 
@@ -18,18 +18,17 @@ class FixedShare(Prior):
     Parameters
     ----------
     rate
-        The weight of a switch in each round. Left out, the self-tuning update learns it, and the
-        exact update takes 1/(2t) after t rounds.
+        The weight of a switch in each round. Left out, the self-tuning update learns how often the
+        best arm changes, and the exact update takes 1/(2t) after t rounds.
     """
 
     def __init__(self, rate: float | None = None) -> None:
         self.rate = None if rate is None else checked_weight("rate", rate)
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
-        operator = Transitions(len(arms), rows=1, tuned_rate=self.rate is None and not exact)
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
+        operator = Transitions(len(arms), rows=1, uninformative=self.rate is None)
         if self.rate is None:
-            slope = 0.5 if exact else 1.0
-            operator.spread(0, 0, keep=1, gain=0, keep_slope=slope, gain_slope=slope)
+            operator.spread(0, 0, keep=1, gain=0, keep_slope=0.5, gain_slope=0.5)
         else:
             operator.spread(0, 0, keep=1 - self.rate, gain=self.rate)
         return operator
@@ -49,7 +48,7 @@ class SwitchCount(Prior):
     def __init__(self, max_switches: int) -> None:
         self.max_switches = checked_count("max_switches", max_switches, least=0)
 
-    def _operator(self, arms: tuple[Arm, ...], exact: bool) -> Transitions:
+    def _operator(self, arms: tuple[Arm, ...]) -> Transitions:
         operator = Transitions(len(arms), rows=self.max_switches + 1)
         if self.max_switches == 0:
             return operator

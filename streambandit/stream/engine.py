@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, KeysView, Mapping
 from typing import Any
 
 from ..checkpoint import SavedOptions
-from ..step import layout, tuning
+from ..core.advice import NO_LEADER
 from . import pages
 from .events import DEFAULT_KEY, KINDS, Event, Tick, Unreadable, digits
 from .journal import Journal
@@ -148,10 +148,11 @@ class Engine:
     def policy(self, key: str) -> Policy | None:
         if (found := self._keys.by_name.get(key)) is None:
             return None
-        learner, min_share = found.learner, float(self.settings.min_share)
-        probabilities = layout.probabilities(learner.state, min_share).tolist()
+        learner = found.learner
         arms: list[Any] = learner.arms
-        policy = Policy(key, arms, probabilities, min_share, learner.rounds)
-        if leader := int(learner.state[layout.LEADER]):
-            policy.fallback = Fallback(arms[leader - 1], *tuning.outlook(learner.state))
+        probabilities, advice = list(learner.probabilities().values()), learner.parts().advice
+        policy = Policy(key, arms, probabilities, float(self.settings.min_share), learner.rounds)
+        if (leader := advice.leader) != NO_LEADER:
+            forecasts, variances = advice.forecasts.tolist(), advice.variances.tolist()
+            policy.fallback = Fallback(arms[leader], forecasts, variances)
         return policy

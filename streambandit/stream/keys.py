@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from ..checkpoint import SavedModel, state_from_bytes
+from ..checkpoint import SavedModel
+from ..core.jit import Floats
 from ..learner import Learner, seed_of
 from ..model import Model
-from ..step import layout
 from .ledger import Entry
 from .outputs import Refusal
 from .pages import Snapshot
@@ -47,7 +47,7 @@ class Keys:
         Keys that had the settings' arms get the new ones. A key with its own only loses arms.
         """
         dropped = set(saved.setup.arms) - set(self.default.arms)
-        models: dict[SavedModel, tuple[Model, Model]] = {}
+        models: dict[SavedModel, tuple[Model, Model, Callable[[bytes], Floats]]] = {}
         for name, record in saved.keys.items():
             if record.model not in models:
                 old = new = record.model.restore(self.default.options)
@@ -55,9 +55,9 @@ class Keys:
                 arms = self.default.arms if follows else [a for a in old.arms if a not in dropped]
                 if tuple(arms) != old.arms:
                     new = old.with_arms(arms or self.default.arms)
-                models[record.model] = old, new
-            old, new = models[record.model]
-            learner = Learner.from_state(old, state_from_bytes(record.state, old))
+                models[record.model] = old, new, record.model.reader(old)
+            old, new, read = models[record.model]
+            learner = Learner.from_state(old, read(record.state))
             key = self.by_name[name] = Key(name, learner, record.seen)
             if new is not old:
                 learner.move_to(new)
@@ -77,9 +77,8 @@ class Keys:
         if len(self.by_name) >= self._limit:
             reason = f"there are already {self._limit:,} keys; raise max_keys or set retire_after"
             raise Refusal("too_many_keys", reason)
-        state = self._blank.copy()
-        state[layout.SEED] = seed_of(self._seed, name)
-        return Key(name, Learner.from_state(self.default, state))
+        seed = seed_of(self._seed, name)
+        return Key(name, Learner.from_state(self.default, self._blank.copy(), seed))
 
     def mark(self, key: Key) -> None:
         key.changed = True
@@ -88,14 +87,6 @@ class Keys:
     def model_with(self, key: Key, arms: tuple[str, ...]) -> Model:
         model = key.learner.model.with_arms(arms)
         return self._models.setdefault(SavedModel.of(model), model)
-
-    def reset(self, key: Key) -> None:
-        """Forget what was learned. The random draws, and so closed-loop ids, go on."""
-        old, model = key.learner, key.learner.model
-        if model.classes is not None:
-            model = Model(model.options, model.arms, model.removed)
-        key.learner = Learner.afresh(model, int(old.state[layout.SEED]))
-        key.learner.state[layout.DRAWS] = old.state[layout.DRAWS]
 
     def forget(self, entries: list[Entry]) -> None:
         by_name = self.by_name

@@ -14,7 +14,6 @@ from msgspec import UNSET
 from ..decision import Decision
 from ..errors import PriorError
 from ..learner import Learner, Played
-from ..step import layout
 from .events import DEFAULT_KEY, Arms, Loss, Request, Reset, Tick, Unreadable, digits, names
 from .keys import Key, Keys
 from .ledger import EXPIRED, LEARNED, OPEN, Entry, Ledger
@@ -170,7 +169,7 @@ class Rules:
         if (key := self._by_name.get(name)) is None:
             self._keys.check_owned(name)
             raise Refusal("unknown_key", f"there is no key {name!r} to reset")
-        self._keys.reset(key)
+        key.learner.forget()
         self._touch(key, time)
 
     def unreadable(self, event: Unreadable, name: str, time: float | None) -> None:
@@ -226,7 +225,7 @@ class Rules:
 
 
 def _fresh_id(key: Key) -> str:
-    id = f"{key.name}#{int(key.learner.state[layout.DRAWS]) + 1}"
+    id = f"{key.name}#{key.learner.decisions + 1}"
     while id in key.entries:
         id += "+"
     return id

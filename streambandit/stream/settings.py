@@ -93,10 +93,11 @@ class Settings:
     def blank_learner(self) -> "Learner":
         """A learner as every new key starts, but for its seed. The very first one compiles."""
         # Importing these loads compiled code, which those who only read settings need not wait for.
-        from ..learner import Learner
+        from ..learner import Learner, first_state
         from ..model import Model
 
-        return Learner.afresh(Model(self.options(), self.arms), 0)
+        model = Model(self.options(), self.arms)
+        return Learner.from_state(model, first_state(model))
 
     @property
     def tick_interval(self) -> float:

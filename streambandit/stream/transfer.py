@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from ..checkpoint import SavedModel
+from ..core.allocation import allocate
 from ..errors import StateError
-from ..step import layout
 from . import pages
 from .pages import Head, Page, PagedKey
 
@@ -37,10 +37,11 @@ def describe(records: Mapping[str, bytes]) -> Summary | None:
     waiting = Counter(entry.key for entry in saved.open)
     keys = []
     for name, key in sorted(saved.keys.items()):
-        state = np.frombuffer(key.state, "<f8")
-        chances = layout.probabilities(state, saved.setup.options.min_share).tolist()
-        by_arm = dict(zip(map(str, key.model.arms), chances, strict=True))
-        decisions, rounds = int(state[layout.DRAWS]), int(state[layout.ROUNDS])
+        parts = key.model.peek(key.state)
+        chances = np.empty(len(key.model.arms))
+        allocate(parts.shares.by_arm, saved.setup.options.min_share, chances)
+        by_arm = dict(zip(map(str, key.model.arms), chances.tolist(), strict=True))
+        decisions, rounds = parts.allocation.progress()[1], parts.feedback.learned()
         keys.append(KeySummary(name, by_arm, decisions, rounds, waiting[name]))
     return Summary(str(saved.setup.options.prior), keys, saved.head.counts, saved.head.positions)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from streambandit import SwitchingBandit, checkpoint
-from streambandit.stream import Engine, Settings
+from streambandit.stream import Engine, Settings, feed
 from streambandit_connectors.local.store import StateFile
 
 FIRST_SCHEMA = """
@@ -46,5 +46,5 @@ def test_an_engines_records_open_whole_from_a_state_file(samples, tmp_path):
         assert engine.policy(key).probabilities == pytest.approx(probabilities)
     ids = [(i % 2, f"{status}{i}") for i in range(4) for status in ("open", "closed")]
     losses = [{"type": "loss", "key": key, "id": id, "loss": 1} for key, id in ids]
-    assert engine.feed([json.dumps(losses).encode()], 100.0).rejected == []
+    assert feed(engine, [json.dumps(losses).encode()], 100.0).rejected == []
     assert (engine.counts["losses"], engine.counts["repeats"], engine.open_decisions) == (8, 4, 0)

@@ -1,10 +1,11 @@
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streambandit import StateError, SwitchingBandit, priors
+from streambandit import StateError, SwitchingBandit, checkpoint, priors
 
 
 def saved():
@@ -55,3 +56,44 @@ def test_state_stays_the_same_size_over_a_million_rounds():
     size = len(bandit.to_bytes())
     bandit.play([[0.1, 0.7]] * 1_000_000)
     assert len(bandit.to_bytes()) == size
+
+
+def edited(edit):
+    """A checkpoint with a valid checksum, after `edit(parts, floats)`."""
+    body = checkpoint.unseal(b"SBnd", saved(), list)
+    floats = np.frombuffer(body[2]).tolist()
+    edit(body[1][-1], floats)
+    body[2] = np.array(floats).tobytes()
+    return checkpoint.seal(b"SBnd", body)
+
+
+def test_a_checkpoint_names_its_parts_and_their_versions():
+    parts = checkpoint.unseal(b"SBnd", saved(), list)[1][-1]
+    names = ["allocation", "feedback", "advice", "shares", "class_weights", "posterior"]
+    assert [part[:2] for part in parts] == [[name, 1] for name in names]
+
+
+def test_the_order_of_parts_in_memory_is_not_the_format():
+    def first_goes_last(parts, floats):
+        parts.append(parts.pop(0))
+        floats += [floats.pop(0) for _, size in parts[-1][2] for _ in range(size)]
+
+    assert edited(first_goes_last) != saved()
+    assert SwitchingBandit.from_bytes(edited(first_goes_last)).to_bytes() == saved()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda parts, floats: parts[1].__setitem__(1, 7), "feedback has version 7.*newer release"),
+        (
+            lambda parts, floats: parts[0][2][0].__setitem__(0, "x"),
+            "lacks 'seed' of its allocation",
+        ),
+        (lambda parts, floats: floats.pop(), "its parts need"),
+        (lambda parts, floats: floats.__setitem__(-1, np.nan), "not finite"),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused_by_name(edit, message):
+    with pytest.raises(StateError, match=message):
+        SwitchingBandit.from_bytes(edited(edit))

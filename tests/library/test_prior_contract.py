@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streambandit import SwitchingBandit, priors, theory
-from streambandit.step import layout
 
 ARMS = ["a", "b", "c"]
 GRAPH = {"a": ["b"], "b": ["a", "c"], "c": []}
@@ -222,7 +221,7 @@ def test_the_class_of_figure_1_holds_strategies_221_and_121():
         return weight(s) * math.exp(-eta * estimate)
 
     total = sum(map(strategy_weight, product(arms, repeat=3)))
-    held = layout.class_weights(bandit.state)[bandit.model.states.index(3), 0]
+    held = bandit.class_weights[0, bandit.model.states.index(3)]
     assert held == pytest.approx((strategy_weight((2, 2, 1)) + strategy_weight((1, 2, 1))) / total)
     assert len(bandit.model.classes) == 6
 

@@ -6,6 +6,10 @@ from itertools import accumulate
 from typing import Annotated, Self
 
 import msgspec
+import numpy as np
+
+from streambandit.core.advice import NO_LEADER
+from streambandit.core.allocation import allocate, shares_among
 
 # Eligible sets remembered for each policy. Others are worked out anew on each call.
 _MOST_SUBSETS = 64
@@ -54,39 +58,26 @@ class Wheel:
         return cls(arms, [1 / len(arms)] * len(arms), 0.0)
 
     def among(self, eligible: Sequence[str]) -> "Wheel":
-        """Each eligible arm keeps the floor, and their weights share out the rest.
+        """The probabilities that a worker would give these arms.
 
         >>> Wheel("abc", [0.625, 0.25, 0.125], 0.125).among("bc").probabilities
         [0.875, 0.125]
         """
-        floor, place_of = self.min_share, {arm: place for place, arm in enumerate(self.arms)}
-        places = [place_of[arm] for arm in eligible]
-        top = max(max(self.probabilities) - floor, 0.0) or 1.0
-        weights = [max(self.probabilities[place] - floor, 0.0) / top for place in places]
-        if self.fallback and self.fallback.leader not in eligible:
-            weights = _raised(weights, places, self.fallback)
-        if not (total := sum(weights)):
-            return Wheel.uniform(eligible)
-        rest = 1 - floor * len(eligible)
-        return Wheel(eligible, [floor + rest * (weight / total) for weight in weights], floor)
+        position_of = {arm: position for position, arm in enumerate(self.arms)}
+        positions = np.array([position_of[arm] for arm in eligible])
+        shares = np.maximum(np.subtract(self.probabilities, self.min_share), 0.0)
+        leader, forecasts, variances = NO_LEADER, shares, np.zeros(len(shares))
+        if fallback := self.fallback:
+            leader = position_of.get(fallback.leader, NO_LEADER)
+            forecasts, variances = np.array(fallback.forecasts), np.array(fallback.doubts)
+        chances = np.empty(len(positions))
+        shares_among(positions, shares, leader, forecasts, variances, chances)
+        allocate(chances, self.min_share, chances)
+        return Wheel(eligible, chances.tolist(), self.min_share)
 
     def remember(self, eligible: Sequence[str | int], subset: "Wheel") -> None:
         if len(self.subsets) < _MOST_SUBSETS:
             self.subsets[eligible] = subset
-
-
-def _raised(weights: list[float], places: list[int], fallback: _Fallback) -> list[float]:
-    """The weights as a worker has them without the leader (`step.standings.share_beside`)."""
-    forecasts, doubts = fallback.forecasts, fallback.doubts
-    best = min((forecasts[place] for place in places if doubts[place]), default=None)
-    if best is None:
-        return weights
-
-    def support(place: int) -> float:
-        doubt, gap = doubts[place], forecasts[place] - best
-        return doubt / (doubt + gap * gap) if doubt else 1.0
-
-    return [max(weight, support(place) ** 8) for weight, place in zip(weights, places, strict=True)]
 
 
 def read_policy(value: bytes) -> tuple[str, Wheel]:
