@@ -31,21 +31,21 @@ MOST_NOISE = 0.5
 MOST_FADING = 0.12
 # Variance from side lobes, and on the flanks, for each squared height. More forgives a wrong shape,
 # and blurs the target's place.
-SIDE_LOBE_VARIANCE, FLANK_VARIANCE = 0.012, 0.02
+SIDE_LOBE_VARIANCE, FLANK_VARIANCE = 0.012, 0.03
 # A height counts as at least this many deviations of the noise. More leaves a dim target sooner.
-LEAST_HEIGHT = 2.5
+LEAST_HEIGHT = 2.7
 # A strength counts as at most this many heights. More follows a rise sooner, and a spike too.
 LEAP = 2.0
 # A height follows a rise this much faster than a fall, which may only be a miss. More overshoots.
-RISE_GAIN = 2.2
+RISE_GAIN = 2.0
 # The rate of learning for the unit, noise, fading and width. More is quicker, and less steady.
-RATE = 0.012
+RATE = 0.016
 # The same for what is seen off the target: the floor, and the chance of a failure.
 BACKGROUND_RATE = 0.06
 # A failure is this much as likely on the target as off it. Less flees failures, even random ones.
 FAILURE_RATIO = 0.3
 # The highest recent unit decays at this rate. Less searches longer for a target that has dimmed.
-RECORD_DECAY = 0.0005
+RECORD_DECAY = 0.0008
 
 # The total likelihood, and under it the mean height and the steps for four parameters.
 Evidence = tuple[float, float, float, float, float, float]
