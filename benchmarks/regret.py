@@ -11,6 +11,7 @@ from statistics import geometric_mean
 
 import numpy as np
 import regret_stress
+from markdown_tables import cells, show
 from regret_peers import PLAYERS
 from regret_problems import FITTED, HELD_OUT, PUBLISHED, recorded
 
@@ -25,16 +26,6 @@ def measure(families, draws):
             for play in PLAYERS.values()
         ]
     return table
-
-
-def show(header, rows):
-    for row in (header, ["---"] + ["--:"] * (len(header) - 1), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
-
-
-def cells(figures, form=",.0f"):
-    return [f"**{x:{form}}**" if x == min(figures) else f"{x:{form}}" for x in figures]
 
 
 def show_regret(title, table):
