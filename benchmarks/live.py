@@ -2,15 +2,18 @@
 
     python benchmarks/live.py [SUITE_OR_SCENE ...] [--plot docs/images/live.png]
 
-The suites are `fitted` and `held_out`.
+The suites are `fitted` and `held_out`. The peers take most of the time, so their results are kept
+in `__pycache__` until one of the `live_*.py` files changes.
 """
 
 import argparse
+import hashlib
+import json
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from live_peers import PLAYERS
+from live_peers import PEERS, PLAYERS, ours
 from live_services import BROWNOUTS, FITTED, HELD_OUT
 from live_simulation import simulate
 from markdown_tables import cells, show
@@ -25,10 +28,23 @@ def mean_loss(make_scene, make_player, draws=3):
     return np.mean([simulate(make_scene, make_player, seed).loss.mean() for seed in range(draws)])
 
 
+def peer_losses(make_scene, draws=3):
+    """The mean loss of each of `PEERS`, by name, on one of the scenes of `live_services`."""
+    here = Path(__file__).parent
+    sources = b"".join(path.read_bytes() for path in sorted(here.glob("live_*.py")))
+    version = hashlib.sha256(sources).hexdigest()[:12]
+    kept = here / "__pycache__" / f"{make_scene.__name__}-{draws}-{version}.json"
+    if not kept.exists():
+        losses = {name: mean_loss(make_scene, peer, draws) for name, peer in PEERS.items()}
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(losses))
+    return json.loads(kept.read_text())
+
+
 def show_losses(title, scenes, draws):
     rows, ratios = [], []
     for name, scene in scenes.items():
-        losses = [mean_loss(scene, player, draws) for player in PLAYERS.values()]
+        losses = [mean_loss(scene, ours, draws), *peer_losses(scene, draws).values()]
         ratios.append(losses[0] / min(losses[1:]))
         rows.append([f"`{name}`", *cells(losses, "#.3g"), f"{ratios[-1]:.2f}"])
     for name, summary in ("Geometric mean", geometric_mean), ("Worst", max):

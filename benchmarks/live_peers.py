@@ -30,14 +30,18 @@ class Balancer:
     def __init__(self, scene, seed, clock, *, gauge, compared=None, random_share=0.0):
         self.gauges = [gauge(clock) for _ in scene.backends]
         self.busy = [0] * len(self.gauges)
-        self.compared, self.random_share = compared or len(self.gauges), random_share
+        self.compared, self.random_share = compared, random_share
         self.failure, self.rng = scene.failure, random.Random(seed)
 
     def decide(self):
-        count = 1 if self.rng.random() < self.random_share else self.compared
-        # Their order is random too, which breaks ties fairly.
-        rivals = self.rng.sample(range(len(self.gauges)), count)
-        best = min(rivals, key=lambda arm: self.gauges[arm].score(self.busy[arm]))
+        rivals, gauges, busy = range(len(self.gauges)), self.gauges, self.busy
+        if self.rng.random() >= self.random_share:
+            if self.compared:
+                rivals = self.rng.sample(rivals, self.compared)
+            scores = {arm: gauges[arm].score(busy[arm]) for arm in rivals}
+            lowest = min(scores.values())
+            rivals = [arm for arm in rivals if scores[arm] == lowest]
+        best = self.rng.choice(rivals) if len(rivals) > 1 else rivals[0]
         self.busy[best] += 1
         return Choice(best)
 
@@ -97,7 +101,7 @@ class Recent:
 
 
 PEERS = {
-    "Uniform": partial(Balancer, gauge=Busy, compared=1),
+    "Uniform": partial(Balancer, gauge=Busy, random_share=1.0),
     "Least in flight": partial(Balancer, gauge=Busy),
     "Peak EWMA of two": partial(Balancer, gauge=Peak, compared=2),
     "Peak EWMA of all": partial(Balancer, gauge=Peak),
