@@ -10,6 +10,7 @@ from streambandit.evaluation.log import Log
 from streambandit.evaluation.off_policy import evaluate_bandit, evaluate_policy, warm_start
 from streambandit.evaluation.scores import Score
 from streambandit.evaluation.table import Table
+from streambandit.evaluation.waits import Waits
 
 __all__ = [
     "Comparison",
@@ -18,6 +19,7 @@ __all__ = [
     "Mean",
     "Score",
     "Table",
+    "Waits",
     "best_sequence_losses",
     "compare",
     "evaluate_bandit",

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streambandit.evaluation.columns import Indices
+from streambandit.decision import Decision
+from streambandit.evaluation.columns import Floats, Indices
 from streambandit.evaluation.scores import POINTS, Score, Scorer
 from streambandit.evaluation.table import Table
+from streambandit.evaluation.waits import Waits
 from streambandit.learner import Learner
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class Comparison:
     best_sequence: Score
     best_arm: str
     ends: Indices
+    waits: Waits | None = None
 
     @property
     def scores(self) -> tuple[Score, ...]:
@@ -53,6 +56,8 @@ def compare(
     seed: int = 0,
     seeds: int = 5,
     delay: int = 0,
+    rate: float | None = None,
+    wait: str | None = None,
     switches: int = 10,
     progress: Progress = lambda name, share: None,
     **table_options: Any,
@@ -72,6 +77,10 @@ def compare(
         The first seed, and how many each player gets.
     delay
         How many later decisions are made before a loss arrives.
+    rate, wait
+        Instead of `delay`: make `rate` requests a second, and let each loss arrive after a wait
+        that equals it. `wait` is the values' unit: `"s"`, `"ms"`, `"us"` or `"ns"`. An empty cell
+        that counts as the worst value is never answered, and expires after that long.
     switches
         The most switches that the best sequence may make.
     progress
@@ -89,6 +98,7 @@ def compare(
     table = data if isinstance(data, Table) else Table.of(data, **table_options)
     if seeds < 1 or delay < 0:
         raise ValueError(f"seeds must be 1 or more and delay 0 or more; got {seeds} and {delay}")
+    waits = Waits.checked(table, rate, wait, delay)
     if DEFAULT in (bandits or {}):
         raise ValueError(f"the name {DEFAULT!r} is taken; give these settings another")
     settings: dict[str, Mapping[str, Any]] = {DEFAULT: {}, **(bandits or {})}
@@ -99,10 +109,10 @@ def compare(
     scorer = Scorer(table, switches)
     losses = scorer.losses
 
-    players = list(_play_bandits(scorer, settings, seed_range, delay, progress))
+    players = list(_play_bandits(table, scorer, settings, seed_range, waits or delay, progress))
     if river or (river is None and losses.size * seeds <= _QUICK_FOR_RIVER):
         policies = river if isinstance(river, Mapping) else None
-        players += _play_river(scorer, policies, seed_range, delay, progress)
+        players += _play_river(scorer, policies, seed_range, waits or delay, progress)
 
     by_arm = np.add.reduceat(losses, scorer.starts).cumsum(axis=0)
     best = int(by_arm[-1].argmin())
@@ -118,14 +128,16 @@ def compare(
         best_sequence=scorer.score(switching, "baseline", [scorer.best]),
         best_arm=table.arms[best],
         ends=scorer.ends,
+        waits=waits,
     )
 
 
 def _play_bandits(
+    table: Table,
     scorer: Scorer,
     settings: Mapping[str, Mapping[str, Any]],
     seeds: range,
-    delay: int,
+    lateness: int | Waits,
     progress: Progress,
 ) -> Iterator[Score]:
     for name, options in settings.items():
@@ -133,27 +145,59 @@ def _play_bandits(
         for done, seed in enumerate(seeds):
             progress(name, done / len(seeds))
             learner = Learner(scorer.arms, **options, seed=seed)
-            playback = learner.play(scorer.losses, delay=delay, snapshots=0 if done else POINTS)
-            snapshots = snapshots or (playback.snapshot_rounds, playback.snapshots)
-            runs.append(scorer.totals(playback.arms))
+            if isinstance(lateness, Waits):
+                played, chances = _play_waiting(learner, table, lateness, scorer.starts)
+                snapshots = snapshots or (scorer.starts, chances)
+            else:
+                run = learner.play(scorer.losses, delay=lateness, snapshots=0 if done else POINTS)
+                played, snapshots = run.arms, snapshots or (run.snapshot_rounds, run.snapshots)
+            runs.append(scorer.totals(played))
         yield replace(scorer.score(name, "bandit", runs), snapshots=snapshots)
+
+
+def _play_waiting(
+    learner: Learner, table: Table, waits: Waits, stops: Indices
+) -> tuple[Indices, Floats]:
+    """The arms played, and every arm's probability before each round in `stops`."""
+    values, unanswered = table.values, table.unanswered
+    positions: dict[object, int] = {arm: position for position, arm in enumerate(table.arms)}
+
+    def decide() -> tuple[int, Decision]:
+        decision = learner.decide()
+        return positions[decision.arm], decision
+
+    def report(decision: Decision, row: int, arm: int) -> None:
+        if unanswered is not None and unanswered.item(row, arm):
+            learner.expire(decision)
+        else:
+            learner.learn(decision, values.item(row, arm))
+
+    played = np.empty(len(values), np.int64)
+    pauses = waits.play(values, decide, report, played, stops.tolist())
+    chances = [list(learner.probabilities().values()) for _ in pauses]
+    return played, np.array(chances)
 
 
 def _play_river(
     scorer: Scorer,
     policies: "Mapping[str, PolicyMaker] | None",
     seeds: range,
-    delay: int,
+    lateness: int | Waits,
     progress: Progress,
 ) -> Iterator[Score]:
-    from streambandit.evaluation.river_policies import POLICIES, play_policy, unit_rewards
+    from streambandit.evaluation.river_policies import POLICIES, Player, unit_rewards
 
     rewards = unit_rewards(scorer.losses)
     played = np.zeros(len(rewards), np.int64)
     for name, make in (policies or POLICIES).items():
         runs = []
         for done, seed in enumerate(seeds):
-            for rounds in play_policy(make(seed), rewards, played, delay, seed):
+            player = Player(make(seed), rewards, seed)
+            if isinstance(lateness, Waits):
+                pauses = player.play_waiting(played, lateness, scorer.losses)
+            else:
+                pauses = player.play(played, lateness)
+            for rounds in pauses:
                 progress(name, (done + rounds / len(rewards)) / len(seeds))
             runs.append(scorer.totals(played))
         yield scorer.score(name, "river", runs)

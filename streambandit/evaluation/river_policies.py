@@ -8,6 +8,7 @@ import numpy as np
 from river import bandit, proba, stats, utils
 
 from streambandit.evaluation.columns import Floats, Indices
+from streambandit.evaluation.waits import Waits
 
 PolicyMaker = Callable[[int], bandit.base.Policy]
 _Rolling: Any = utils.Rolling
@@ -36,20 +37,38 @@ def unit_rewards(losses: Floats) -> Floats:
     return rewards
 
 
-def play_policy(
-    policy: bandit.base.Policy, rewards: Floats, played: Indices, delay: int, seed: int
-) -> Iterator[int]:
-    """Fill `played` with the policy's arms, yielding the count of rounds done now and then."""
-    arms = list(range(rewards.shape[1]))
-    # A Beta belief takes only wins and losses, so a reward is the chance of a win.
-    binary = isinstance(getattr(policy.reward_obj, "obj", policy.reward_obj), proba.Beta)
-    coin = random.Random(f"coin {seed}").random
-    for start in range(0, len(rewards), _CHUNK_ROUNDS):
-        end = min(start + _CHUNK_ROUNDS, len(rewards))
-        for t in range(start, end):
-            played[t] = policy.pull(arms)
+class Player:
+    """A policy that pulls positions in a table, and is paid from its rewards."""
+
+    def __init__(self, policy: bandit.base.Policy, rewards: Floats, seed: int) -> None:
+        self._policy, self._rewards = policy, rewards
+        self._arms = list(range(rewards.shape[1]))
+        # A Beta belief takes only wins and losses, so a reward is the chance of a win.
+        self._binary = isinstance(getattr(policy.reward_obj, "obj", policy.reward_obj), proba.Beta)
+        self._coin = random.Random(f"coin {seed}").random
+
+    def _pull(self) -> Any:
+        return self._policy.pull(self._arms)
+
+    def _pay(self, row: int, arm: int) -> None:
+        reward = self._rewards.item(row, arm)
+        self._policy.update(arm, self._coin() < reward if self._binary else reward)
+
+    def play(self, played: Indices, delay: int) -> Iterator[int]:
+        """Fill `played` with the policy's arms, yielding the count of rounds done now and then."""
+        for t in range(len(played)):
+            if t % _CHUNK_ROUNDS == 0:
+                yield t
+            played[t] = self._pull()
             if t >= delay:
-                arm = played.item(t - delay)
-                reward = rewards.item(t - delay, arm)
-                policy.update(arm, coin() < reward if binary else reward)
-        yield end
+                self._pay(t - delay, played.item(t - delay))
+
+    def play_waiting(self, played: Indices, waits: Waits, values: Floats) -> Iterator[int]:
+        """The same, when each reward comes after the wait in `values`."""
+        return waits.play(
+            values,
+            lambda: (self._pull(), None),
+            lambda _, row, arm: self._pay(row, arm),
+            played,
+            range(0, len(played), _CHUNK_ROUNDS),
+        )

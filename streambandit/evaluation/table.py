@@ -34,6 +34,8 @@ class Table:
     higher_is_better: bool = False
     empty_cells: int = 0
     notes: tuple[str, ...] = ()
+    unanswered: np.ndarray | None = None
+    """Marks the empty cells that stand for no reply, and so hold the worst value."""
 
     @property
     def sign(self) -> int:
@@ -96,7 +98,8 @@ class Table:
                 )
             values, _, meaning = fill_empty(values, empty, higher_is_better)
             notes.append(f"Empty cells: {empty_cells:,}; {meaning} (see --empty).")
-        return cls(names, values, higher_is_better, empty_cells, tuple(notes))
+        unanswered = holes if empty_cells and empty == "worst" else None
+        return cls(names, values, higher_is_better, empty_cells, tuple(notes), unanswered)
 
 
 def _from_array(data: Any, arms: Sequence[str] | None) -> tuple[tuple[str, ...], Floats]:

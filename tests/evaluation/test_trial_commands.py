@@ -44,6 +44,17 @@ def test_replay_prints_the_librarys_figures_in_the_tables_units(higher):
     assert (report["mean_loss"] > report["best_fixed_arm"]["mean_loss"]) == higher
 
 
+def test_replay_with_waits_gives_the_librarys_figure_and_says_how_losses_arrived():
+    options = "replay", "table.csv.gz", "--no-river", "--rate", "2000", "--wait"
+    report = json.loads(command(*options, "ms", "--json"))
+    expected = compare(VALUES, rate=2000, wait="ms", river=False)["default"].mean
+    assert (report["rate"], report["wait"], report["mean_loss"]) == (2000, "ms", expected)
+    text = command(*options, "ms")
+    assert f"{2 * expected:.1f} in flight" in " ".join(text.split())
+    assert "check --wait" not in text
+    assert "check --wait" in command(*options, "s")
+
+
 def test_replay_shows_names_as_text_and_draws(tmp_path):
     options = ["--prior", "Static", "--learning-rate", "0.01", "--higher-is-better"]
     output = command("replay", "table.csv.gz", "--no-river", "--plot", "out.svg", *options)

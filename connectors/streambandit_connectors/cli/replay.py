@@ -29,6 +29,14 @@ def replay(
     seed: Annotated[int, Option(help="The first seed.")] = 0,
     seeds: Annotated[int, Option(min=1, help="How many seeds each player gets.")] = 5,
     delay: shared.Delay = 0,
+    rate: Annotated[float | None, Option(help="Requests a second, for --wait.")] = None,
+    wait: Annotated[
+        str | None,
+        Option(
+            metavar="UNIT",
+            help="The values are waits in s, ms, us or ns, and each loss arrives after its own.",
+        ),
+    ] = None,
     switches: Annotated[int, Option(min=0, help="Switches that the best sequence may make.")] = 10,
     plot: Annotated[Path | None, Option(help="Draw the replay to a PNG, SVG or PDF file.")] = None,
     as_json: shared.AsJson = False,
@@ -76,6 +84,8 @@ def replay(
             seed=seed,
             seeds=seeds,
             delay=delay,
+            rate=rate,
+            wait=wait,
             switches=switches,
             progress=progress,
         )

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable
 
-from streambandit.evaluation import Comparison, Score
+from streambandit.evaluation import Comparison, Score, Waits
 from streambandit_connectors.cli.trial_display import number_format, show_lines, show_table
 
 
 def show_json(comparison: Comparison) -> None:
     """Every `mean_loss` is in the table's own units, so with rewards it is a mean reward."""
-    table, default = comparison.table, comparison.players[0]
+    table, default, waits = comparison.table, comparison.players[0], comparison.waits
     report = {
         "rounds": len(table.values),
         "arms": len(table.arms),
@@ -27,6 +27,8 @@ def show_json(comparison: Comparison) -> None:
         "seed": comparison.seeds.start,
         "seeds": len(comparison.seeds),
         "delay": comparison.delay,
+        "rate": waits and waits.rate,
+        "wait": waits and waits.unit,
         "empty_cells": table.empty_cells,
         "notes": table.notes,
     }
@@ -50,6 +52,8 @@ def show_text(comparison: Comparison, river_asked: bool) -> None:
     ]
     direction = "higher" if table.higher_is_better else "lower"
     show_lines([f"{', '.join(facts)}; {direction} is better.", *table.notes])
+    if comparison.waits:
+        show_lines(_timing(comparison, comparison.waits))
     rows = []
     for score in comparison.scores:
         name = score.name + (f" ({comparison.best_arm})" if score is comparison.best_fixed else "")
@@ -61,6 +65,20 @@ def show_text(comparison: Comparison, river_asked: bool) -> None:
     show_lines(_verdict(comparison, number))
     if not river_asked and all(score.kind != "river" for score in comparison.players):
         show_lines(["River's policies are slow on a table this large; --river adds them."])
+
+
+def _timing(comparison: Comparison, waits: Waits) -> list[str]:
+    """The count in flight is there to show up a wrong unit or rate."""
+    in_flight = waits.rounds(comparison.players[0].mean)
+    lines = [
+        f"Each loss arrives after its wait in {waits.unit}. At {waits.rate:,.10g} requests "
+        f"a second, the default has {in_flight:,.1f} in flight."
+    ]
+    if in_flight >= len(comparison.table.values):
+        lines.append("The mean wait outlasts the whole table; check --wait and --rate.")
+    if comparison.table.unanswered is not None:
+        lines.append("An empty cell is never answered, and expires after the longest wait.")
+    return lines
 
 
 def _verdict(comparison: Comparison, number: Callable[[float], str]) -> list[str]:
