@@ -11,10 +11,9 @@ from river import base
 from . import checkpoint
 from .arms import Arm
 from .core import steps
-from .core.jit import Floats, Indices
-from .core.steps import FROZEN
+from .decision import Decision
 from .errors import StateError
-from .learner import Learner
+from .learner import Draws, Learner
 from .model import Model
 from .priors import Prior
 
@@ -31,6 +30,7 @@ class _Saved(msgspec.Struct, array_like=True):
     open_calls: int
     predicted: list[int]
     probabilities: list[float]
+    serials: list[int] = []
 
 
 class SwitchingBandit(Learner, base.Estimator):
@@ -92,10 +92,10 @@ class SwitchingBandit(Learner, base.Estimator):
             seed=seed,
         )
         self.seed = seed
-        # The calls that await a loss, and from the latest, the model that it met, its positions
-        # and its probabilities: numbers from `predict_one`, or arrays from `predict_many`.
+        # The calls that await a loss, and the latest: None if the state keeps it, a `Decision`, or
+        # a batch's model and draws.
         self._open_calls = 0
-        self._predicted: tuple[Model, Any, Any] = (self.model, 0, 1.0)
+        self._predicted: Decision | tuple[Model, Draws] | None = None
 
     @property
     def prior(self) -> Prior:
@@ -111,23 +111,18 @@ class SwitchingBandit(Learner, base.Estimator):
 
     @property
     def min_share(self) -> float:
-        return self._min_share
+        return self.model.options.min_share
 
     def predict_one(self, x: Any = None, arms: Iterable[Arm] | None = None) -> Arm:
         """Choose an arm, among `arms` if given. Follow it with `learn_one`."""
         model, state = self._held
-        # As in `decide`, since one more call would add a sixth to a round.
-        if arms is None:
-            position, chance = steps.draw(state, self._min_share)
+        if arms is None and (position := steps.predict(state)) >= 0:
+            self._predicted, arm = None, model.arms[position]
         else:
-            eligible = model.eligible(arms)
-            position, chance = steps.draw_among(state, self._min_share, eligible, model.scratch)
-        if position == FROZEN:
-            with self._lock:
-                return self.predict_one(x, None if arms is None else model.names(eligible))
-        self._predicted = model, position, chance
+            self._predicted = decision = self.decide(arms)
+            arm = decision.arm
         self._open_calls += 1
-        return model.arms[position]
+        return arm
 
     def predict_proba_one(
         self, x: Any = None, arms: Iterable[Arm] | None = None
@@ -140,18 +135,17 @@ class SwitchingBandit(Learner, base.Estimator):
         model, state = self._held
         if y.__class__ is not float or not self._lowest <= y <= self._highest:
             y = model.options.checked_loss(y)
-        met, position, chance = self._predicted
-        if (
-            arm is None
-            and self._open_calls == 1
-            and met is model
-            and position.__class__ is int
-            and model.program is not None
-            and self._step.learn(state, model.program, self._min_share, position, chance, y)
-        ):
-            self._open_calls = 0
-        else:
-            self.learn_many(None, [y], None if arm is None else [arm])
+        if arm is None and self._open_calls == 1:
+            predicted, program = self._predicted, model.program
+            if predicted is None and program is not None:
+                if self._step.learn_kept(state, program, y):
+                    self._open_calls = 0
+                    return
+            elif isinstance(predicted, Decision):
+                self.learn(predicted, y)
+                self._open_calls = 0
+                return
+        self.learn_many(None, [y], None if arm is None else [arm])
 
     def predict_many(self, X: Sized | int) -> Any:
         """Choose an arm for each row of `X`, or `X` times. Follow it with `learn_many`.
@@ -159,13 +153,12 @@ class SwitchingBandit(Learner, base.Estimator):
         A data frame gets a series of its own kind, and anything else an array.
         """
         count = len(X) if isinstance(X, Sized) else X
-        positions, probabilities = np.empty(count, np.int64), np.empty(count)
+        drawn = np.empty(count, np.int64), np.empty(count), np.empty(count, np.int64)
         with self._lock:
-            model, state = self._held
-            self._step.draw_many(state, self._min_share, positions, probabilities)
-        self._predicted = model, positions, probabilities
-        self._open_calls += 1
-        chosen = model.arm_array[positions]
+            self._play(np.empty((0, 0)), int(count), int(count), range(count), drawn)
+            self._predicted = self.model, drawn
+            self._open_calls += 1
+            chosen = self.model.arm_array[drawn[0]]
         if not hasattr(X, "columns"):
             return chosen
         from river.utils import dataframe
@@ -177,59 +170,67 @@ class SwitchingBandit(Learner, base.Estimator):
         """Learn the losses `y` of the one open batch, or of `arms`, which closes them all."""
         losses = self.model.options.checked_losses(y)
         with self._lock:
-            model, state = self._held
-            positions, chances = self._played(arms)
+            positions, chances, serials = self._played(arms)
             if losses.shape != positions.shape:
                 raise ValueError(
                     f"{len(positions)} decisions need as many losses, not an array of shape "
                     f"{losses.shape}; name their arms, or use decide and learn"
                 )
-            if positions.min(initial=0) == _REMOVED:
-                kept = positions != _REMOVED
-                positions, chances, losses = positions[kept], chances[kept], losses[kept]
-            if (program := model.program) is not None:
-                self._step.learn_many(state, program, self._min_share, positions, chances, losses)
-            else:
-                self._learn_slowly(zip(positions, chances, losses, strict=True))
+            if not (kept := positions != _REMOVED).all():
+                positions, chances, serials = positions[kept], chances[kept], serials[kept]
+                losses = losses[kept]
+            self._play(losses[:, None], 0, 0, range(len(losses)), (positions, chances, serials))
             self._open_calls = 0
 
-    def _open_predictions(self) -> tuple[Indices, Floats]:
+    def _open_predictions(self) -> Draws:
         """Of the latest open call, among the present arms. The caller holds the lock."""
-        met, places, chances = self._predicted if self._open_calls else (self.model, [], [])
-        positions = np.asarray(places, np.int64).ravel()
-        if met.arms is not self.model.arms:
-            moved = [self.model.index.get(arm, _REMOVED) for arm in met.arms]
-            positions = np.array([*moved, _REMOVED], np.int64)[positions]
-        return positions, np.asarray(chances, float).ravel()
+        model, predicted = self.model, self._predicted
+        if not self._open_calls:
+            return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64)
+        if isinstance(predicted, tuple):
+            met, (positions, chances, serials) = predicted
+            if met.arms is not model.arms:
+                moved = [model.index.get(arm, _REMOVED) for arm in met.arms]
+                positions = np.array([*moved, _REMOVED], np.int64)[positions]
+            return positions, chances, serials
+        if predicted is None:
+            position, chance, serial = steps.kept(self.state)
+        else:
+            position = model.index.get(predicted.arm, _REMOVED)
+            chance, serial = predicted.probability, predicted.serial
+        return np.array([position], np.int64), np.array([chance]), np.array([serial], np.int64)
 
-    def _played(self, arms: Iterable[Arm] | None) -> tuple[Indices, Floats]:
-        predicted, probabilities = self._open_predictions()
+    def _played(self, arms: Iterable[Arm] | None) -> Draws:
+        predicted, probabilities, serials = self._open_predictions()
         if arms is None:
             if self._open_calls != 1:
                 raise ValueError(
                     f"{self._open_calls or 'no'} predictions are open, so the loss's arm is not "
                     "known; name it with arm= (arms= for a batch), or use decide and learn"
                 )
-            return predicted, probabilities
+            return predicted, probabilities, serials
         named = [self.model.position(arm) for arm in arms]
         positions = np.array([_REMOVED if at is None else at for at in named], np.int64)
+        if positions.tolist() == predicted.tolist():
+            return predicted, probabilities, serials
         chances = self._probabilities(*self._held)
         # An arm that was just predicted, perhaps among few, keeps the probability that it had.
         chances[predicted[predicted >= 0]] = probabilities[predicted >= 0]
-        return positions, chances[positions]
+        return positions, chances[positions], np.zeros_like(positions)
 
     def to_bytes(self) -> bytes:
         """Save all that is known, open predictions and the next random draw included."""
         with self._lock:
-            positions, probabilities = self._open_predictions()
+            positions, probabilities, serials = self._open_predictions()
             saved = _Saved(
                 checkpoint.SavedOptions.of(self.model.options),
-                checkpoint.SavedModel.of(self.model),
+                checkpoint.SavedModel.of(self.model, self.state),
                 checkpoint.state_to_bytes(self.state),
                 None if self.seed is None else str(int(self.seed)),
                 self._open_calls,
                 positions.tolist(),
                 probabilities.tolist(),
+                serials.tolist(),
             )
         return checkpoint.seal(_MAGIC, saved)
 
@@ -255,14 +256,15 @@ class SwitchingBandit(Learner, base.Estimator):
         weights = saved.model.reader(model)(saved.state)
         positions = np.array(saved.predicted, np.int64)
         in_range = (positions >= _REMOVED) & (positions < len(model.arms))
-        if len(positions) != len(saved.probabilities) or not in_range.all():
+        serials = np.array(saved.serials or [0] * len(positions), np.int64)
+        if not (len(positions) == len(saved.probabilities) == len(serials) and in_range.all()):
             raise StateError("the checkpoint's open predictions do not fit its arms")
         for name, value in rest.items():
             setattr(self, name, value)
         self._hold(model, weights)
         self.seed = None if saved.seed is None else int(saved.seed)
         self._open_calls = saved.open_calls
-        self._predicted = model, positions, np.array(saved.probabilities, float)
+        self._predicted = model, (positions, np.array(saved.probabilities, float), serials)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

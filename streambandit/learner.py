@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -16,15 +16,18 @@ import numpy.typing as npt
 from .arms import Arm, checked_arms
 from .core import steps
 from .core.advice import NO_LEADER
+from .core.advisers import Adviser
 from .core.jit import Floats, Indices
-from .core.parts import Parts, freeze, parts_of, with_rows
-from .core.steps import FROZEN
+from .core.parts import Parts, freeze, parts_of, with_longer_queue, with_rows
+from .core.steps import FULL
 from .decision import Decision
 from .model import Model
 from .options import Options
 from .priors import Prior
 
 Held = tuple[Model, Floats]
+# The positions, probabilities and serials of some decisions.
+Draws = tuple[Indices, Floats, Indices]
 _ALL = np.empty(0, np.int64)
 
 
@@ -35,6 +38,8 @@ class Played(Protocol):
     def arm(self) -> Arm: ...
     @property
     def probability(self) -> float: ...
+    @property
+    def serial(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ def seed_of(*parts: object) -> int:
 def first_state(model: Model) -> Floats:
     """The state of a learner that knows nothing."""
     steps.step_for(model.adviser, model.glides).refresh(state := model.first_state())
+    steps.set_floor(state, model.options.min_share)
     return state
 
 
@@ -108,7 +114,7 @@ class Learner:
     def _hold(self, model: Model, state: Floats) -> None:
         self._held, self._lock = (model, state), _Lock()
         self._step = steps.step_for(model.adviser, model.glides)
-        self._min_share = model.options.min_share
+        steps.set_floor(state, model.options.min_share)
         self._lowest, self._highest = model.options.loss_limits
         self._expiry = self._highest if model.options.loss_range else math.nan
 
@@ -166,14 +172,20 @@ class Learner:
         """Choose among `arms`, or among all. Any number of decisions may await their losses."""
         model, state = self._held
         if arms is None:
-            position, chance = steps.draw(state, self._min_share)
-        else:
-            eligible = model.eligible(arms)
-            position, chance = steps.draw_among(state, self._min_share, eligible, model.scratch)
-        if position != FROZEN:
-            return Decision(model.arms[position], chance)
-        with self._lock:  # Once it is free, the new state is in place.
-            return self.decide(None if arms is None else model.names(eligible))
+            position, chance, serial = steps.draw(state)
+            if position >= 0:
+                return Decision(model.arms[position], chance, serial)
+        eligible = _ALL if arms is None else model.eligible(arms)
+        position, chance, serial = self._step.draw(state, eligible, model.scratch)
+        if position >= 0:
+            return Decision(model.arms[position], chance, serial)
+        with self._lock:  # Once it is free, any new state is in place.
+            if position == FULL and state is self.state:
+                self._grow()
+            return Learner.decide(self, None if arms is None else model.names(eligible))
+
+    def _grow(self) -> None:
+        self._replace(lambda model, state: (model, with_longer_queue(model.adviser, state)))
 
     def learn(self, decision: Played, loss: float) -> None:
         """Learn a decision's loss, however late. A loss for an arm since removed is dropped."""
@@ -187,14 +199,14 @@ class Learner:
             position is not None
             and program is not None
             and 0.0 < chance <= 1.0
-            and self._step.learn(state, program, self._min_share, position, chance, loss)
+            and self._step.learn(state, program, position, chance, decision.serial, loss)
         ):
             self._learn(decision, loss)
 
     def expire(self, decision: Played) -> None:
         """Learn that a decision's loss will never come, as a bad outcome.
 
-        That is the top of `loss_range`, or without one, clearly worse than recent losses.
+        That is the top of `loss_range`, or without one, far worse than recent losses.
         """
         self._learn(decision, self._expiry)
 
@@ -205,21 +217,21 @@ class Learner:
         if model.program is None:
             with self._lock:
                 if (position := self.model.position(decision.arm)) is not None:
-                    self._learn_slowly([(position, chance, loss)])
+                    self._learn_slowly([(position, chance, decision.serial, loss)])
         elif (position := model.position(decision.arm)) is None:
             pass  # The arm has gone.
-        elif not self._step.learn(state, model.program, self._min_share, position, chance, loss):
+        elif not self._step.learn(state, model.program, position, chance, decision.serial, loss):
             with self._lock:
                 self._learn(decision, loss)
 
-    def _learn_slowly(self, outcomes: Iterable[tuple[int, float, float]]) -> None:
+    def _learn_slowly(self, outcomes: Iterable[tuple[int, float, int, float]]) -> None:
         """For a prior that needs a new program in each round. If it fails, nothing is learned."""
 
         def learn(model: Model, state: Floats) -> Held:
             for outcome in outcomes:
                 program, rows, model = model.next_round(steps.counts(state)[1] + 1)
                 state = with_rows(model.adviser, state, rows)
-                self._step.learn(state, program, self._min_share, *outcome)
+                self._step.learn(state, program, *outcome)
                 state = with_rows(model.adviser, state, len(model.states))
             return model, state
 
@@ -232,7 +244,7 @@ class Learner:
             return dict(zip(model.arms, self._probabilities(model, state).tolist(), strict=True))
         eligible = model.eligible(arms)
         chances = np.empty(len(eligible))
-        steps.fill_probabilities(state, self._min_share, eligible, chances)
+        steps.fill_probabilities(state, eligible, chances)
         return dict(zip(model.names(eligible), chances.tolist(), strict=True))
 
     def merits(self) -> dict[Arm, float]:
@@ -247,7 +259,7 @@ class Learner:
 
     def _probabilities(self, model: Model, state: Floats) -> Floats:
         chances = np.empty(len(model.arms))
-        steps.fill_probabilities(state, self._min_share, _ALL, chances)
+        steps.fill_probabilities(state, _ALL, chances)
         return chances
 
     def add_arm(self, arm: Arm) -> None:
@@ -281,16 +293,21 @@ class Learner:
             self._replace(move)
 
     def forget(self) -> None:
-        """Start again on the same arms. The random draws go on."""
+        """Start again on the same arms. Draws go on, and open decisions teach nothing."""
 
         def restart(model: Model, state: Floats) -> Held:
             if model.classes is not None:
                 model = Model(model.options, model.arms, model.removed)
             progress = parts_of(model.adviser, state).allocation.progress()
             steps.resume(state := first_state(model), *progress)
+            parts_of(Adviser, state).feedback.disown(progress[1])
             return model, state
 
         self._replace(restart)
+
+    def lose_track(self) -> None:
+        """Learn each loss as it comes, for a caller that cannot say which decision it is for."""
+        parts_of(Adviser, self.state).feedback.track(False)
 
     def play(self, losses: npt.ArrayLike, *, delay: int = 0, snapshots: int = 0) -> Playback:
         """Play a table of rounds by arms, seeing only the chosen arm's loss, `delay` rounds late.
@@ -306,25 +323,38 @@ class Learner:
                 arms = len(self.model.arms)
                 raise ValueError(f"losses has shape {table.shape}, not rounds by {arms} arms")
             rounds, delay = len(table), min(int(delay), len(table))
-            played: Any = np.empty(rounds, np.int64), np.empty(rounds)
+            played = np.empty(rounds, np.int64), np.empty(rounds), np.empty(rounds, np.int64)
             marks = np.linspace(0, rounds - 1, min(snapshots, rounds)).astype(np.int64)
             noted = []
             for start, stop in pairwise([0, *marks.tolist(), rounds + delay]):
-                if (program := self.model.program) is not None:
-                    self._step.play(
-                        self.state, program, self._min_share, table, delay, start, stop, *played
-                    )
-                else:
-                    self._play_slowly(table, delay, range(start, stop), *played)
+                self._play(table, rounds, delay, range(start, stop), played)
                 noted.append(self._probabilities(*self._held))
         return Playback(played[0], played[1], np.array(noted)[:-1], marks)
 
-    def _play_slowly(
-        self, table: Floats, delay: int, rounds: range, arms: Indices, probabilities: Floats
-    ) -> None:
-        """Compiled code cannot call a user's prior between rounds."""
+    def _play(self, losses: Floats, drawn: int, delay: int, rounds: range, played: Draws) -> None:
+        """As `Step.play`, under any prior. The caller holds the lock."""
+        start, (arms, chances, serials) = rounds.start, played
+        if (program := self.model.program) is not None:
+            while True:
+                start = self._step.play(
+                    self.state,
+                    program,
+                    losses,
+                    drawn,
+                    delay,
+                    start,
+                    rounds.stop,
+                    *played,
+                )
+                if start == rounds.stop:
+                    return
+                self._grow()
+        # Compiled code cannot call a user's prior between rounds.
+        if not drawn:
+            self._learn_slowly(zip(arms, chances, serials, losses[:, 0], strict=True))
+            return
         for t in rounds:
-            if t < len(arms):
-                arms[t], probabilities[t] = steps.draw(self.state, self._min_share)
+            if t < drawn:
+                arms[t], chances[t], serials[t] = steps.draw(self.state)
             if (due := t - delay) >= 0:
-                self._learn_slowly([(arms[due], probabilities[due], table[due, arms[due]])])
+                self._learn_slowly([(arms[due], chances[due], 0, losses[due, arms[due]])])

@@ -94,25 +94,28 @@ class Model:
             classes = [(index[arm], state) for arm, state in named if arm in index]
         return Model(self.options, arms, [*earlier, *leaving], classes)
 
-    def first_state(self) -> Floats:
+    def layout(self, capacity: int = 0) -> parts.Layout:
+        return parts.layout_of(self.adviser, len(self.arms), len(self.states), capacity)
+
+    def first_state(self, capacity: int = 0) -> Floats:
         """A state with the class weights of the first round, and no probabilities yet."""
         first = np.zeros((len(self.states), len(self.arms)))
         row = self.states.index(self.options.prior.start) if self._has_start() else 0
         first[row : row + len(self.start)] = np.divide(self.start, len(self.arms))[:, None]
-        options = self.options
-        return parts.first_state(self.adviser, first, options.learning_rate, options.loss_range)
+        rate, loss_range = self.options.learning_rate, self.options.loss_range
+        return parts.first_state(self.layout(capacity), first.ravel(), rate, loss_range)
 
     def _has_start(self) -> bool:
         return self.classes is not None and self.options.prior.start in self.states
 
     def adopt(self, state: Floats, old: "Model") -> Floats:
         """Carry a state over from other arms."""
-        kept = [arm for arm in self.arms if arm in old.index]
-        places = [old.index[arm] for arm in kept], [self.index[arm] for arm in kept]
+        moved = [self.index.get(arm, -1) for arm in old.arms]
         row_of = {auxiliary: row for row, auxiliary in enumerate(self.states)}
         # A state that can no longer be reached hands its weight to the first.
         rows = [row_of.get(auxiliary, 0) for auxiliary in old.states]
-        parts.carry_over(self.adviser, state, adopted := self.first_state(), places, rows)
+        adopted = self.first_state(parts.layout_in(self.adviser, state).capacity)
+        parts.carry_over(self.adviser, state, adopted, moved, rows)
         return adopted
 
     def eligible(self, arms: Iterable[Arm]) -> Indices:

@@ -76,6 +76,7 @@ class SwitchingPolicy(bandit.base.Policy):
                 min_share=self.min_share,
                 seed=self.seed,
             )
+            self._learner.lose_track()  # An update does not say which pull it is for.
         elif new := [arm for arm in dict.fromkeys(arms) if arm not in self._learner.model.index]:
             self._learner.set_arms([*self._learner.arms, *new])
             self._offered = ()

@@ -46,7 +46,7 @@ def test_the_library_imports_only_downwards_and_nothing_from_outside():
     [
         ("streambandit_connectors.cli.app", "numpy numba river kafka rich polars"),
         ("streambandit_connectors.local.worker", "river kafka polars prometheus_client"),
-        ("streambandit_connectors.router", "numba river"),
+        ("streambandit_connectors.router", "numpy numba river"),
         ("streambandit.estimator", "river.bandit pandas"),
     ],
 )

@@ -7,14 +7,14 @@ import msgspec
 from ..arms import Arm
 from ..core.advisers import Adviser
 from ..core.jit import Floats
-from ..core.parts import Parts, body_of, empty_state, parts_of
+from ..core.parts import Parts, body_of, layout_in, layout_of, parts_of
 from ..core.state import Part
 from ..errors import StateError
 from ..model import Model
 from ..options import Options
 from ..priors import Prior, registry
 from ..priors.custom import decode_state, is_custom
-from .states import SavedPart, checked_floats, fields_by_name, fill, saved_parts
+from .states import SavedPart, checked_floats, fields_by_name, fill, saved_capacity, saved_parts
 from .version_1 import fields_of_version_1
 
 
@@ -64,8 +64,9 @@ class SavedModel(msgspec.Struct, array_like=True, frozen=True):
     parts: tuple[SavedPart, ...] = ()
 
     @classmethod
-    def of(cls, model: Model) -> "SavedModel":
-        parts = saved_parts(model.adviser, len(model.arms), len(model.states))
+    def of(cls, model: Model, state: Floats | None = None) -> "SavedModel":
+        capacity = 0 if state is None else layout_in(model.adviser, state).capacity
+        parts = saved_parts(model.adviser, len(model.arms), len(model.states), capacity)
         if not is_custom(model.options.prior):
             return cls(model.arms, tuple(model.removed), parts=parts)
         row_of = {state: row for row, state in enumerate(model.states)}
@@ -92,9 +93,10 @@ class SavedModel(msgspec.Struct, array_like=True, frozen=True):
 
     def reader(self, model: Model) -> Callable[[bytes], Floats]:
         """Turns the bytes that were saved beside this into a state for the restored model."""
-        shape = model.adviser, len(model.arms), len(model.states)
+        capacity = saved_capacity(self.parts) if model.adviser.live else 0
+        shape = model.adviser, len(model.arms), len(model.states), capacity
         unchanged = self.parts == saved_parts(*shape)
-        blank = empty_state(*shape) if unchanged else model.first_state()
+        blank = layout_of(*shape).empty_state() if unchanged else model.first_state(capacity)
 
         def read(data: bytes) -> Floats:
             body = body_of(state := blank.copy())
@@ -108,7 +110,8 @@ class SavedModel(msgspec.Struct, array_like=True, frozen=True):
 
     def peek(self, data: bytes) -> Parts:
         """Only the allocation, the feedback and the shares, which need no prior."""
-        parts = parts_of(Adviser, empty_state(Adviser, len(self.arms), rows=1))
+        layout = layout_of(Adviser, len(self.arms), 1, saved_capacity(self.parts))
+        parts = parts_of(Adviser, layout.empty_state())
         self._fill([parts.allocation, parts.feedback, parts.shares], data, exact=False)
         return parts
 

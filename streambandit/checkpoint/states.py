@@ -11,8 +11,9 @@ import numpy as np
 import numpy.typing as npt
 
 from ..core.advisers import Adviser
+from ..core.feedback.queue import MOST_QUEUED, Queue
 from ..core.jit import Floats
-from ..core.parts import body_of, empty_state, parts_of
+from ..core.parts import body_of, layout_of, parts_of
 from ..core.state import Part
 from ..errors import StateError
 
@@ -22,18 +23,29 @@ Fields = Mapping[str, npt.ArrayLike]
 class SavedPart(msgspec.Struct, array_like=True, frozen=True):
     name: str
     version: int
-    # Each field's name and count of floats, in the order of the bytes.
+    # Each field's name and count of floats, in the order of the bytes. Empty ones are left out.
     fields: tuple[tuple[str, int], ...]
 
     @classmethod
     def of(cls, part: Part) -> "SavedPart":
-        fields = tuple((name, span.stop - span.start) for name, _, span in part.spans())
-        return cls(part.name, part.version, fields)
+        sizes = ((name, span.stop - span.start) for name, _, span in part.spans())
+        return cls(part.name, part.version, tuple(field for field in sizes if field[1]))
 
 
 @lru_cache(maxsize=256)
-def saved_parts(adviser: type[Adviser], arms: int, rows: int) -> tuple[SavedPart, ...]:
-    return tuple(map(SavedPart.of, parts_of(adviser, empty_state(adviser, arms, rows))))
+def saved_parts(
+    adviser: type[Adviser], arms: int, rows: int, capacity: int
+) -> tuple[SavedPart, ...]:
+    head = layout_of(adviser, arms, rows, capacity).head
+    return tuple(map(SavedPart.of, parts_of(adviser, head)))
+
+
+def saved_capacity(parts: Iterable[SavedPart]) -> int:
+    """Of the queue."""
+    capacity = max((size for p in parts if p.name == Queue.name for _, size in p.fields), default=0)
+    if not 0 <= capacity <= MOST_QUEUED or capacity.bit_count() > 1:
+        raise StateError(f"the saved state is damaged: its queue has {capacity} places")
+    return capacity
 
 
 def state_to_bytes(state: Floats) -> bytes:
@@ -62,7 +74,7 @@ def fields_by_name(layout: Iterable[SavedPart], data: bytes, wanted: Part) -> Fi
                 )
             found[name] = floats[start : start + size]
         start += size
-    if missing := [name for name, _, _ in wanted.spans() if name not in found]:
+    if missing := [name for name, _ in SavedPart.of(wanted).fields if name not in found]:
         raise StateError(f"the saved state lacks {missing[0]!r} of its {wanted.name}")
     return found
 

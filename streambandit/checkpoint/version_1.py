@@ -18,7 +18,7 @@ _FILTERS = (
     *(f"scale.{name}" for name in ("block_low", "block_high", "previous_low", "previous_high")),
     *("", "filters.count", "filters.overall_mean", "filters.noise", "filters.dispersion"),
     *(f"filters.{name}" for name in ("covariance", "fast_variance", "persistence", "jump_rate")),
-    *("caution", "filters.best", "filters.runner_up", "lateness", "", "filters.unreviewed"),
+    *("caution", "best", "runner_up", "lateness", "", "filters.unreviewed"),
     *("best_mean", "other_mean", "best_count", "other_count"),
 )
 _FILTERS_BY_ARM = [f"filters.{name}" for name in ("means", "variances", "fast", "slow", "long_run")]
@@ -56,8 +56,12 @@ def fields_of_version_1(data: bytes, arms: int, exact: bool) -> dict[str, Fields
         },
         "shares": {"by_arm": shares / total},
         "class_weights": {"table": weights} if exact else {},
+        "queue": {},
         "adviser": {},
-        "tracker": {**filters, "readiness": weights / weights.max()},
+        "tracker": {
+            **filters,
+            "plausibilities": weights / weights.max(),
+        },
         "posterior": {**filters, "beliefs": weights},
         "beams": _beams(header, statistics, weights),
     }

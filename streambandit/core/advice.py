@@ -1,5 +1,6 @@
 """What an adviser says. Other parts may read it."""
 
+from .fading import TINY
 from .jit import compiled
 from .state import Part, PerArm
 
@@ -18,6 +19,24 @@ class Advice(Part):
     variances: PerArm
     # The position of the best forecast, or NO_LEADER.
     leader: int
+
+    @compiled
+    def best(self) -> float:
+        """The leader's forecast."""
+        return float(self.forecasts[self.leader]) if 0 <= self.leader < self.arms else 1.0 / TINY
+
+    @compiled
+    def rank(self) -> tuple[float, float]:
+        """Find the leader among the arms that have a forecast. Return the two best forecasts."""
+        forecasts, variances = self.forecasts, self.variances
+        leader, best, runner_up = NO_LEADER, 1.0 / TINY, 1.0 / TINY
+        for arm in range(len(forecasts)):
+            if forecasts[arm] < runner_up and variances[arm] > 0.0:
+                runner_up = max(best, forecasts[arm])
+                if forecasts[arm] < best:
+                    leader, best = arm, forecasts[arm]
+        self.leader = leader
+        return best, runner_up
 
 
 @compiled

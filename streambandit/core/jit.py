@@ -4,13 +4,17 @@ A marked function stays a plain one, so a router or a debugger can call it witho
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-import numpy.typing as npt
+if TYPE_CHECKING:
+    import numpy as np
+    import numpy.typing as npt
 
-Floats = npt.NDArray[np.float64]
-Indices = npt.NDArray[np.int64]
+    Floats = npt.NDArray[np.float64]
+    Indices = npt.NDArray[np.int64]
+else:  # A router loads no NumPy.
+    Floats = Indices = object
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each marked function, and its options for the compiler.
@@ -40,12 +44,3 @@ def total_of(values: Floats) -> float:
     for i in range(len(values)):
         total += values[i]
     return total
-
-
-@compiled
-def largest_of(values: Floats) -> float:
-    """Of numbers that are not negative. They order as their bits do, which vectorises."""
-    bits, largest = values.view(np.int64), 0
-    for i in range(len(bits)):
-        largest = max(largest, bits[i])
-    return float(np.int64(largest).view(np.float64))

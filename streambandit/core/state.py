@@ -25,6 +25,8 @@ class Size(NamedTuple):
 PerArm = Annotated[Floats, Size(per_arm=1)]
 PerClass = Annotated[Floats, Size(per_class=1)]
 """Class weights, row after row. A row holds each arm's class for one auxiliary state σ."""
+PerBusyArm = Annotated[Floats, Size(per_class=1), "busy"]
+"""As `PerArm`, but empty until two decisions are open at once. `rows` is then 1, and else 0."""
 
 
 class Field(NamedTuple):
@@ -51,8 +53,8 @@ class Field(NamedTuple):
 class State:
     """A view of `values` from `start` on. A subclass's annotations are its fields, all 0 at first.
 
-    A field is a `float`, an `int`, `PerArm`, `PerClass` or another `State`. Compiled code can make
-    a view, use its fields, `arms` and `end`, and call its methods that are marked `compiled`.
+    A field is a `float`, an `int`, one of the arrays above, or another `State`. Compiled code can
+    make a view, use its fields, `arms` and `end`, and call its methods marked `compiled`.
 
     >>> import numpy as np
     >>> class Tally(State):
@@ -74,7 +76,7 @@ class State:
         for name, kind in inspect.get_annotations(cls).items():
             if ClassVar in (kind, get_origin(kind)):
                 continue
-            if kind in (PerArm, PerClass):
+            if kind in (PerArm, PerBusyArm, PerClass):
                 size = kind.__metadata__[0]
             else:
                 size = Size(fixed=1) if kind in (float, int) else kind.size

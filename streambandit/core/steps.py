@@ -16,7 +16,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 
-from . import allocation, lowering, rounds
+from . import lowering, rounds
 from .advisers import ADVISERS, Adviser
 from .jit import Floats, Function, Indices
 from .parts import is_frozen, parts_of
@@ -24,8 +24,8 @@ from .weights.classes import Propagate
 from .weights.glide import glide
 from .weights.propagate import propagate, stay
 
-# The position drawn from a frozen state.
-FROZEN = -1
+# In place of a position: the state is frozen, its queue must grow, or the draw needs an adviser.
+FROZEN, FULL, BUSY = -1, -2, -3
 
 
 @cache
@@ -52,32 +52,43 @@ def _entry(
     return build
 
 
+@_entry("(f8[::1],)")
+def draw(state: Floats) -> tuple[int, float, int]:
+    """`Step.draw` for the simplest case: all arms, and no queue."""
+    parts = parts_of(Adviser, state)
+    if is_frozen(state) or not parts.feedback.is_idle(parts.queue):
+        return BUSY, 0.0, 0
+    return rounds.draw_from_all(parts)
+
+
+@_entry("(f8[::1],)")
+def predict(state: Floats) -> int:
+    """As `draw`, but the state keeps the decision, which is quicker than handing it back."""
+    parts = parts_of(Adviser, state)
+    if is_frozen(state) or not parts.feedback.is_idle(parts.queue):
+        return BUSY
+    arm, probability, serial = rounds.draw_from_all(parts)
+    parts.feedback.keep(arm, probability, serial)
+    return arm
+
+
+@_entry("(f8[::1],)")
+def kept(state: Floats) -> tuple[int, float, int]:
+    return parts_of(Adviser, state).feedback.kept()
+
+
 @_entry("(f8[::1], f8)")
-def draw(state: Floats, min_share: float) -> tuple[int, float]:
-    if is_frozen(state):
-        return FROZEN, 0.0
-    return rounds.draw(parts_of(Adviser, state), min_share)
+def set_floor(state: Floats, min_share: float) -> None:
+    parts_of(Adviser, state).allocation.set_floor(min_share)
 
 
-@_entry("(f8[::1], f8, i8[::1], f8[::1])")
-def draw_among(
-    state: Floats, min_share: float, eligible: Indices, scratch: Floats
-) -> tuple[int, float]:
-    if is_frozen(state):
-        return FROZEN, 0.0
-    parts, shares = parts_of(Adviser, state), scratch[: len(eligible)]
-    rounds.shares_among(parts, eligible, shares)
-    at, probability = parts.allocation.draw(shares, min_share)
-    return eligible[at], probability
-
-
-@_entry("(f8[::1], f8, i8[::1], f8[::1])")
-def fill_probabilities(state: Floats, min_share: float, eligible: Indices, to: Floats) -> None:
+@_entry("(f8[::1], i8[::1], f8[::1])")
+def fill_probabilities(state: Floats, eligible: Indices, to: Floats) -> None:
     """Of the eligible arms, or of all if none is listed."""
     parts = parts_of(Adviser, state)
     if len(eligible):
         rounds.shares_among(parts, eligible, to)
-    allocation.allocate(to if len(eligible) else parts.shares.by_arm, min_share, to)
+    parts.allocation.allocate(to if len(eligible) else parts.shares.by_arm, to)
 
 
 @_entry("(f8[::1], i8, i8)")
@@ -101,22 +112,38 @@ class Step:
 
     def __init__(self, adviser: type[Adviser], move: Propagate) -> None:
         self._constants = adviser, move
+        drawing = adviser if adviser.live else Adviser
 
         @self._entry("(f8[::1],)")
         def refresh(state: Floats) -> None:
             rounds.refresh(parts_of(adviser, state))
 
-        @self._entry("(f8[::1], f8[::1], f8, i8, f8, f8)")
+        @self._entry("(f8[::1], i8[::1], f8[::1])")
+        def draw(state: Floats, eligible: Indices, scratch: Floats) -> tuple[int, float, int]:
+            parts = parts_of(drawing, state)
+            if is_frozen(state):
+                return FROZEN, 0.0, 0
+            if not parts.feedback.has_room(parts.queue):
+                return FULL, 0.0, 0
+            return rounds.draw(parts, eligible, scratch)
+
+        @self._entry("(f8[::1], f8[::1], i8, f8, i8, f8)")
         def learn(
-            state: Floats, program: Floats, min_share: float, arm: int, chance: float, loss: float
+            state: Floats,
+            program: Floats,
+            arm: int,
+            chance: float,
+            serial: int,
+            loss: float,
         ) -> bool:
             """False if the state is frozen."""
             if is_frozen(state):
                 return False
-            rounds.learn(parts_of(adviser, state), move, program, min_share, arm, chance, loss)
+            parts = parts_of(adviser, state)
+            rounds.learn(parts, move, program, arm, chance, serial, loss)
             return True
 
-        self.refresh, self.learn = refresh, learn
+        self.refresh, self.draw, self.learn = refresh, draw, learn
 
     def __reduce__(self) -> tuple[Any, ...]:
         adviser, move = self._constants
@@ -127,59 +154,55 @@ class Step:
         return _entry(signature, adviser, f"_{adviser.name}_{move.__name__}")
 
     @cached_property
-    def draw_many(self) -> Callable[[Floats, float, Indices, Floats], None]:
-        @_entry("(f8[::1], f8, i8[::1], f8[::1])")
-        def draw_many(state: Floats, min_share: float, arms: Indices, chances: Floats) -> None:
-            parts = parts_of(Adviser, state)
-            for t in range(len(arms)):
-                arms[t], chances[t] = rounds.draw(parts, min_share)
-
-        return draw_many
-
-    @cached_property
-    def learn_many(self) -> Callable[[Floats, Floats, float, Indices, Floats, Floats], None]:
+    def learn_kept(self) -> Callable[[Floats, Floats, float], bool]:
+        """Learns the decision of `predict`. False if the state is frozen, or its arm has gone."""
         adviser, move = self._constants
 
-        @self._entry("(f8[::1], f8[::1], f8, i8[::1], f8[::1], f8[::1])")
-        def learn_many(
-            state: Floats,
-            program: Floats,
-            min_share: float,
-            arms: Indices,
-            chances: Floats,
-            losses: Floats,
-        ) -> None:
+        @self._entry("(f8[::1], f8[::1], f8)")
+        def learn_kept(state: Floats, program: Floats, loss: float) -> bool:
             parts = parts_of(adviser, state)
-            for t in range(len(arms)):
-                rounds.learn(parts, move, program, min_share, arms[t], chances[t], losses[t])
+            arm, chance, serial = parts.feedback.kept()
+            if is_frozen(state) or arm < 0:
+                return False
+            rounds.learn(parts, move, program, arm, chance, serial, loss)
+            return True
 
-        return learn_many
+        return learn_kept
 
     @cached_property
-    def play(self) -> Callable[..., None]:
-        """Plays rounds `start` to `stop` of a table, learning each loss `delay` rounds late."""
+    def play(self) -> Callable[..., int]:
+        """Plays rounds `start` to `stop` of a table, learning each loss `delay` rounds late.
+
+        A batch is drawn with no losses, and learned with no draws, which is when `drawn` is 0.
+        Returns the round at which it stopped, which is early if the queue must grow.
+        """
         adviser, move = self._constants
 
-        @self._entry("(f8[::1], f8[::1], f8, f8[:, ::1], i8, i8, i8, i8[::1], f8[::1])")
+        @self._entry("(f8[::1], f8[::1], f8[:, ::1], i8, i8, i8, i8, i8[::1], f8[::1], i8[::1])")
         def play(
             state: Floats,
             program: Floats,
-            min_share: float,
             losses: Floats,
+            drawn: int,
             delay: int,
             start: int,
             stop: int,
             arms: Indices,
             chances: Floats,
-        ) -> None:
+            serials: Indices,
+        ) -> int:
             parts = parts_of(adviser, state)
             for t in range(start, stop):
-                if t < len(arms):
-                    arms[t], chances[t] = rounds.draw(parts, min_share)
+                if t < drawn:
+                    if not parts.feedback.has_room(parts.queue):
+                        return t
+                    arm, chance, serial = rounds.draw(parts, arms[:0], chances[:0])
+                    arms[t], chances[t], serials[t] = arm, chance, serial
                 if t >= delay:
-                    arm, chance = arms[t - delay], chances[t - delay]
-                    loss = losses[t - delay, arm]
-                    rounds.learn(parts, move, program, min_share, arm, chance, loss)
+                    arm, chance, serial = arms[t - delay], chances[t - delay], serials[t - delay]
+                    loss = losses[t - delay, arm if drawn else 0]
+                    rounds.learn(parts, move, program, arm, chance, serial, loss)
+            return stop
 
         return play
 

@@ -63,13 +63,14 @@ class Journal:
     def write(self, head: Head) -> dict[str, bytes | None]:
         page, keys = self._changes(head)
         self._carry(page, keys)
-        models: dict[int, int] = {}
+        models: dict[tuple[int, int], int] = {}
         for key in keys:
-            model = key.learner.model
-            if (place := models.get(id(model))) is None:
-                place = models[id(model)] = len(page.models)
-                page.models.append(SavedModel.of(model))
-            page.keys.append(PagedKey(key.name, place, key.seen, state_to_bytes(key.learner.state)))
+            model, state = key.learner.model, key.learner.state
+            # Under one model, states differ in length by their queues.
+            if (place := models.get(kind := (id(model), len(state)))) is None:
+                place = models[kind] = len(page.models)
+                page.models.append(SavedModel.of(model, state))
+            page.keys.append(PagedKey(key.name, place, key.seen, state_to_bytes(state)))
             key.changed = False
         if not self._setup_saved:
             page.setup, self._setup_saved = self._setup, True

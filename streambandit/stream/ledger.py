@@ -27,6 +27,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     status: int = OPEN
     # In a closed loop, the decision that answered this one's loss.
     next_id: str | None = None
+    # The learner's own number for it.
+    serial: int = 0
 
 
 class Progress(msgspec.Struct, array_like=True):

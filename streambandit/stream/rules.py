@@ -74,7 +74,9 @@ class Rules:
         decision: Any = key.learner.decide(arms)
         name, arm, probability = key.name, decision.arm, decision.probability
         number = self._progress.decided = self._progress.decided + 1
-        entry = Entry(number, name, id, arm, probability, self._clock.latest)
+        entry = Entry(
+            number, name, id, arm, probability, self._clock.latest, OPEN, None, decision.serial
+        )
         key.entries[id] = self._ledger.open[number] = entry
         self.answers.append(Answer(name, id, arm, probability, meta))
         self._counts["decisions"] += 1

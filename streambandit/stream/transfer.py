@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ..checkpoint import SavedModel
-from ..core.allocation import allocate
+from ..core.allocation.probabilities import allocate
 from ..errors import StateError
 from . import pages
 from .pages import Head, Page, PagedKey

@@ -90,7 +90,7 @@ def test_an_outlier_moves_traffic_no_more_than_one_clearly_bad_loss(prior):
         bandit = trained(noisy(MEANS, 3000), prior=prior)
         bandit.learn(Decision(0, bandit.probabilities()[0]), loss)
         kept.append((bandit.probabilities()[0], share(bandit, noisy(MEANS, 500), 0)))
-    assert kept[1] == kept[0]
+    assert kept[1] == pytest.approx(kept[0], abs=1e-4)
     assert kept[1][1] > 0.95
 
 

@@ -69,7 +69,7 @@ def edited(edit):
 
 def test_a_checkpoint_names_its_parts_and_their_versions():
     parts = checkpoint.unseal(b"SBnd", saved(), list)[1][-1]
-    names = ["allocation", "feedback", "advice", "shares", "class_weights", "posterior"]
+    names = ["allocation", "feedback", "advice", "shares", "class_weights", "queue", "posterior"]
     assert [part[:2] for part in parts] == [[name, 1] for name in names]
 
 

@@ -20,7 +20,7 @@ from test_prior_contract import PRIORS, LastSwitchTime
 from streambandit import Decision, SwitchingBandit, SwitchingPolicy, core
 from streambandit.core import steps
 from streambandit.core.advisers import ADVISERS
-from streambandit.core.allocation import Allocation
+from streambandit.core.allocation.draws import Allocation
 from streambandit.core.feedback import Feedback
 from streambandit.core.weights.classes import ClassWeights
 
@@ -56,9 +56,9 @@ def test_it_decides_alike_without_the_compiler():
 def test_bounds_are_really_checked_when_asked():
     bandit = SwitchingBandit(range(3))
     with pytest.raises(IndexError):
-        steps.draw_among(bandit.state, 0.0, np.array([3]), np.empty(3))
+        steps.fill_probabilities(bandit.state, np.array([3]), np.empty(3))
     with pytest.raises(IndexError):
-        steps.draw(bandit.state[:8], 0.0)
+        steps.draw(bandit.state[:8])
 
 
 def test_no_code_outside_a_part_touches_its_fields():
@@ -68,15 +68,16 @@ def test_no_code_outside_a_part_touches_its_fields():
 
     private = {name for part in (Allocation, Feedback, ClassWeights) for name in fields_of(part)}
     private.update(*map(fields_of, ADVISERS))
-    # These are no parts, but have attributes of the same names.
-    others = {"self", "advice", "outcome", "options"}
-    touched = [
-        f"{path.name}: {ast.unparse(node)}"
-        for path in Path(core.__file__).parent.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Attribute) and node.attr in private
-        if ast.unparse(node.value).rpartition(".")[2] not in others
-    ]
+    messages = {"advice", "outcome", "traffic"}
+    touched = []
+    for path in Path(core.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        methods = [node.func for node in nodes if isinstance(node, ast.Call)]
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and node.attr in private and node not in methods:
+                owner = ast.unparse(node.value)
+                if owner.partition(".")[0] != "self" and owner.rpartition(".")[2] not in messages:
+                    touched.append(f"{path.name}: {ast.unparse(node)}")
     assert len(private) > 40
     assert touched == []
 

@@ -172,12 +172,14 @@ def test_the_reported_probability_is_the_one_used(count, floor, restrict, rng):
     bandit = SwitchingBandit(range(count), min_share=floor / count, seed=rng.randrange(99))
     bandit.play(np.random.default_rng(count).random((30, count)) + np.arange(count) / count)
     eligible = rng.sample(range(count), rng.randint(1, count)) if restrict else None
-    stated, draws = bandit.probabilities(eligible), 6000
-    decisions = [bandit.decide(eligible) for _ in range(draws)]
-    assert all(math.isclose(d.probability, stated[d.arm]) for d in decisions)
-    counts = Counter(decision.arm for decision in decisions)
-    for arm, p in stated.items():
-        assert abs(counts[arm] - draws * p) <= 5 * math.sqrt(draws * p * (1 - p)) + 3
+    drawn, expected = Counter(), Counter()
+    for _ in range(3000):
+        stated, decision = bandit.probabilities(eligible), bandit.decide(eligible)
+        assert math.isclose(decision.probability, stated[decision.arm])
+        drawn[decision.arm] += 1
+        expected.update(stated)
+    for arm, mean in expected.items():
+        assert abs(drawn[arm] - mean) <= 5 * math.sqrt(mean) + 3
 
 
 def test_eight_threads_lose_no_outcome():

@@ -265,6 +265,6 @@ def test_generated_hazards_on_generated_graphs_equal_enumeration(hazard, graph, 
 
 def test_buckets_bound_the_state_of_a_very_long_memory():
     bandit = SwitchingBandit(ARMS, prior=priors.MinDwell(10**12, 0.01, buckets=True))
-    assert len(bandit.to_bytes()) < 2500
+    assert len(bandit.to_bytes()) < 3000
     with pytest.raises(ValueError, match="buckets=True"):
         SwitchingBandit(ARMS, prior=priors.MinDwell(10**12, 0.01))

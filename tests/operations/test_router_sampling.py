@@ -21,11 +21,13 @@ ARMS = list("abcde")
 def test_a_subset_has_the_probabilities_that_a_worker_gives_it(losses, eligible, min_share):
     engine = Engine(Settings(ARMS, seed=1, min_share=min_share))
     events = [{"type": "loss", "arm": a, "probability": 0.2, "loss": loss} for a, loss in losses]
-    events += [{"type": "request", "id": id, "arms": eligible} for id in range(20)]
-    answers = feed(engine, encoded(events), 0.0).decisions
-    _, wheel = read_policy(msgspec.json.encode(engine.policy("default")))
-    ours = dict(zip(eligible, wheel.among(eligible).probabilities, strict=True))
-    assert [ours[a.arm] for a in answers] == pytest.approx([a.probability for a in answers])
+    feed(engine, encoded(events), 0.0)
+    for id in range(20):
+        _, wheel = read_policy(msgspec.json.encode(engine.policy("default")))
+        ours = dict(zip(eligible, wheel.among(eligible).probabilities, strict=True))
+        request = {"type": "request", "id": id, "arms": eligible}
+        [answer] = feed(engine, encoded([request]), 0.0).decisions
+        assert ours[answer.arm] == pytest.approx(answer.probability)
 
 
 @given(st.lists(st.sampled_from([0, 0, 1e-300, 0.1, 1, 3]), min_size=1).filter(any))

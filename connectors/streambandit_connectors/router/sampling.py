@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import msgspec
-import numpy as np
 
 from streambandit.core.advice import NO_LEADER
-from streambandit.core.allocation import allocate, shares_among
+from streambandit.core.allocation.probabilities import allocate, shares_among
 
 # Eligible sets remembered for each policy. Others are worked out anew on each call.
 _MOST_SUBSETS = 64
@@ -64,16 +63,19 @@ class Wheel:
         [0.875, 0.125]
         """
         position_of = {arm: position for position, arm in enumerate(self.arms)}
-        positions = np.array([position_of[arm] for arm in eligible])
-        shares = np.maximum(np.subtract(self.probabilities, self.min_share), 0.0)
-        leader, forecasts, variances = NO_LEADER, shares, np.zeros(len(shares))
+        positions: Any = [position_of[arm] for arm in eligible]
+        shares: Any = [max(probability - self.min_share, 0.0) for probability in self.probabilities]
+        advice: Any = NO_LEADER, shares, shares
         if fallback := self.fallback:
-            leader = position_of.get(fallback.leader, NO_LEADER)
-            forecasts, variances = np.array(fallback.forecasts), np.array(fallback.doubts)
-        chances = np.empty(len(positions))
-        shares_among(positions, shares, leader, forecasts, variances, chances)
+            advice = (
+                position_of.get(fallback.leader, NO_LEADER),
+                fallback.forecasts,
+                fallback.doubts,
+            )
+        chances: Any = [0.0] * len(positions)
+        shares_among(positions, shares, advice[0], advice[1], advice[2], chances)
         allocate(chances, self.min_share, chances)
-        return Wheel(eligible, chances.tolist(), self.min_share)
+        return Wheel(eligible, chances, self.min_share)
 
     def remember(self, eligible: Sequence[str | int], subset: "Wheel") -> None:
         if len(self.subsets) < _MOST_SUBSETS:

@@ -1,7 +1,9 @@
 """The class that every adviser extends."""
 
+from typing import ClassVar
+
 from ..advice import NO_LEADER, Advice
-from ..feedback import Outcome
+from ..feedback import Outcome, Traffic
 from ..jit import Floats, compiled
 from ..state import Part
 from ..weights.transitions import Transitions
@@ -15,6 +17,9 @@ class Adviser(Part):
     """
 
     name = "adviser"
+    # Whether it is told of calls in flight, and gets losses in the order of their decisions. It may
+    # then have `PerBusyArm` fields, but no `PerClass` one, and no program.
+    live: ClassVar[bool] = False
 
     @staticmethod
     def serves(prior: Transitions) -> bool:
@@ -27,4 +32,16 @@ class Adviser(Part):
 
     @compiled
     def learn(self, outcome: Outcome, advice: Advice, program: Floats) -> None:
-        """Learn a loss, and bring the advice up to date."""
+        """Learn a loss, and bring the advice up to date, here or in `advise`."""
+
+    @compiled
+    def drawn(self, arm: int, traffic: Traffic) -> None:
+        """Note a decision that joins the queue, and is not yet in the traffic."""
+
+    @compiled
+    def answered(self, outcome: Outcome, traffic: Traffic) -> None:
+        """Note a loss as it comes, before its turn to be learned."""
+
+    @compiled
+    def advise(self, advice: Advice, traffic: Traffic) -> None:
+        """Bring the advice up to date, after any of the other calls."""

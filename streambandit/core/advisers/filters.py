@@ -9,7 +9,6 @@ What touches every arm waits for a *review*: every few rounds, or at a jump or a
 
 import math
 
-from ..advice import NO_LEADER, Advice
 from ..fading import MEMORY, TINY, faded
 from ..feedback import Outcome
 from ..jit import clipped, compiled
@@ -57,8 +56,6 @@ class Filters(State):
     # Ratios of the above, which change too slowly to be worth a division in every round.
     dispersion: float
     persistence: float
-    best: float
-    runner_up: float
     unreviewed: float
     means: PerArm
     # 0 for an arm that has not been tried.
@@ -68,28 +65,27 @@ class Filters(State):
     long_run: PerArm
 
     @compiled
-    def learn(self, outcome: Outcome, loss: float, change: Rescaling, advice: Advice) -> bool:
-        """Learn an outcome's scaled loss and write the forecasts. Say if all were reviewed."""
-        arm, moved = outcome.arm, change.shift != 0.0 or change.stretch != 1.0
+    def follow(self, change: Rescaling) -> bool:
+        """Move to the scale of the next loss. Say whether it is another."""
         if self.count == 0.0 or change.stretch == 0.0:
             self._forget()
-        elif moved:
+        elif change.shift != 0.0 or change.stretch != 1.0:
             self._rescale(change)
-        jumped = self._observe(arm, loss)
-        self.unreviewed = rounds = self.unreviewed + 1.0
-        forecast = self._publish(arm, advice)
-        if arm == advice.leader:
-            self.best = forecast
         else:
-            self.runner_up = min(self.runner_up, forecast)
-        due = rounds >= REVIEW_ROUNDS + REVIEW_ROUNDS_PER_ARM * self.arms
-        if not (due or jumped or moved or self.runner_up < self.best):
             return False
+        return True
+
+    @compiled
+    def review(self, outcome: Outcome, at_once: bool) -> float:
+        """Count a round, and let time pass if that is due. Return the rounds that passed."""
+        self.unreviewed = rounds = self.unreviewed + 1.0
+        if rounds < REVIEW_ROUNDS + REVIEW_ROUNDS_PER_ARM * self.arms and not at_once:
+            return 0.0
         self.unreviewed = 0.0
         self._summarise()
+        self.persistence /= 1.0 + SLOW * outcome.age  # A late residual has had time to die down.
         self._age(rounds * outcome.pace)
-        self.rank(advice)
-        return True
+        return rounds
 
     @compiled
     def noise_at(self, mean: float) -> float:
@@ -97,30 +93,21 @@ class Filters(State):
         return self.dispersion * _noise_shape(mean)
 
     @compiled
-    def best_forecast(self) -> float:
-        return self.best
+    def knows(self, arm: int) -> bool:
+        return bool(self.variances[arm] > 0.0)
 
     @compiled
-    def rank(self, advice: Advice) -> None:
-        """Write every forecast, and find the two best among the arms tried."""
-        means, fast, variances = self.means, self.fast, self.variances
-        forecasts, judged_by, persistence = advice.forecasts, advice.variances, self.persistence
-        for arm in range(len(means)):
-            forecasts[arm] = means[arm] + persistence * fast[arm]
-            judged_by[arm] = variances[arm] * (1.0 / GAP_WEIGHT)
-        leader, best, runner_up = NO_LEADER, 1.0 / TINY, 1.0 / TINY
-        for arm in range(len(means)):
-            if forecasts[arm] < runner_up and variances[arm] > 0.0:
-                runner_up = max(best, forecasts[arm])
-                if forecasts[arm] < best:
-                    leader, best = arm, forecasts[arm]
-        advice.leader, self.best, self.runner_up = leader, best, runner_up
+    def mean(self, arm: int) -> float:
+        return float(self.means[arm])
 
     @compiled
-    def _publish(self, arm: int, advice: Advice) -> float:
-        advice.forecasts[arm] = forecast = self.means[arm] + self.persistence * self.fast[arm]
-        advice.variances[arm] = self.variances[arm] * (1.0 / GAP_WEIGHT)
-        return float(forecast)
+    def forecast(self, arm: int) -> float:
+        return float(self.means[arm] + self.persistence * self.fast[arm])
+
+    @compiled
+    def leeway(self, arm: int) -> float:
+        """The variance by which a gap to this arm's forecast is judged."""
+        return float(self.variances[arm]) * (1.0 / GAP_WEIGHT)
 
     @compiled
     def _forget(self) -> None:
@@ -154,17 +141,20 @@ class Filters(State):
         self.persistence = clipped(self.covariance / (self.fast_variance + TINY), 0.0, 1.0)
 
     @compiled
-    def _observe(self, arm: int, loss: float) -> bool:
-        """Update an arm's filter, and say whether its mean has jumped."""
+    def observe(self, arm: int, loss: float, expected: float, lasting: float) -> tuple[float, bool]:
+        """Learn a loss that is `expected` above the mean. Return the gain, and if it jumped.
+
+        It counts for `lasting` losses in the long-run mean.
+        """
         mean, variance = self.means[arm], self.variances[arm]
         fast, slow = self.fast[arm], self.slow[arm]
         if variance == 0.0:
             mean, variance, fast, slow = self.overall_mean, _LARGEST_VARIANCE, 0.0, 0.0
             self.long_run[arm] = mean
-        self.long_run[arm] = faded(self.long_run[arm], loss, LONG_RUN)
-        noise, residual = self.noise_at(mean), loss - mean
+        self.long_run[arm] = faded(self.long_run[arm], loss, lasting * LONG_RUN)
+        noise, residual = self.noise_at(mean + expected), loss - mean - expected
         kept = noise / (noise + variance)
-        mean, variance = loss - kept * residual, kept * variance
+        mean, variance = loss - kept * (loss - mean), kept * variance
 
         self.count += 1.0
         rate = 1.0 / min(self.count + 1.0, MEMORY)
@@ -184,7 +174,7 @@ class Filters(State):
         self.jump_rate = faded(self.jump_rate, 1.0 if jump else 0.0, rate)
         self.means[arm], self.variances[arm] = mean, variance
         self.fast[arm], self.slow[arm] = fast, slow
-        return jump != 0.0
+        return 1.0 - kept, jump != 0.0
 
     @compiled
     def _stands_out(self, mean: float, residual: float, rate: float) -> bool:

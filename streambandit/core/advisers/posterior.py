@@ -11,7 +11,8 @@ import math
 from ..advice import Advice
 from ..fading import faded
 from ..feedback import Outcome
-from ..jit import Floats, clipped, compiled, largest_of, summing, total_of
+from ..jit import Floats, clipped, compiled, summing, total_of
+from ..largest import largest_of
 from ..state import PerClass
 from ..weights.propagate import propagate
 from ..weights.table import rescale, scale_arm, weight_of
@@ -52,7 +53,7 @@ class Posterior(Adviser):
     @compiled
     def refresh(self, advice: Advice) -> None:
         """Raise an arm that was just added from its equal part to the top, so that it is tried."""
-        self.filters.rank(advice)
+        self._forecast(advice)
         by_arm = advice.weights
         rescale(self.beliefs, 1.0 / total_of(self.beliefs), 0.0, by_arm)
         top = largest_of(by_arm)
@@ -64,25 +65,37 @@ class Posterior(Adviser):
     @compiled
     def learn(self, outcome: Outcome, advice: Advice, program: Floats) -> None:
         loss, change = self.scale.admit(outcome)
-        self.filters.learn(outcome, loss, change, advice)
+        moved = self.filters.follow(change)
+        jumped = self.filters.observe(outcome.arm, loss, 0.0, 1.0)[1]
+        arm, filters = outcome.arm, self.filters
+        advice.forecasts[arm], advice.variances[arm] = filters.forecast(arm), filters.leeway(arm)
+        if filters.review(outcome, moved or jumped) or advice.forecasts[arm] < advice.best():
+            self._forecast(advice)
         if outcome.round == 1 or change.stretch == 0.0:
             self.best_mean = self.other_mean = 0.5
             self.best_count = self.other_count = 0.0
         else:
             self.best_mean = rescaled(self.best_mean, change)
             self.other_mean = rescaled(self.other_mean, change)
-        self._weigh(outcome.arm, outcome.probability, loss)
+        self._weigh(outcome.arm, outcome.probability, loss, advice.best())
         propagate(self.beliefs, self.arms, program, outcome.round)
         self._advise(advice)
 
     @compiled
-    def _weigh(self, arm: int, probability: float, loss: float) -> None:
+    def _forecast(self, advice: Advice) -> None:
+        forecasts, variances, filters = advice.forecasts, advice.variances, self.filters
+        for arm in range(len(forecasts)):
+            forecasts[arm], variances[arm] = filters.forecast(arm), filters.leeway(arm)
+        advice.rank()
+
+    @compiled
+    def _weigh(self, arm: int, probability: float, loss: float, best: float) -> None:
         belief, good = min(weight_of(self.beliefs, self.arms, arm), 1.0), self.best_mean
         noise = math.sqrt(self.filters.noise_at(good))
         gap = max(self.other_mean - good, 0.0) / noise
         contrast = gap + LEAST_CONTRAST
         # Judged by its own mean alone, a mediocre leader would never be doubted.
-        good = min(good, self.filters.best_forecast())
+        good = min(good, best)
         evidence = contrast * (TOLERANCE * gap - (loss - good) / noise)
         evidence *= 2.0 / (1.0 + probability)  # A bounded form of Eq. 7's division.
         factor = math.exp(clipped(evidence, -MOST_EVIDENCE, MOST_EVIDENCE))

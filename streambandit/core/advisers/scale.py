@@ -25,6 +25,8 @@ LONGEST_BLOCK = 1024.0
 # Outliers widen the range while they are this part of so many recent losses. Rarer ones would add
 # up until they hid all gaps between arms.
 COMMON, OUTLIER_MEMORY = 0.01, 300.0
+# One that lies this many ranges up is wild, and `tails` accounts for it until it is this common.
+FAR, FAR_COMMON = 4.0, 0.15
 WORST = 1.0 + REACH
 
 
@@ -69,7 +71,8 @@ class Scale(State):
         self.outlier_rate = faded(self.outlier_rate, 1.0 if outlier else 0.0, rate)
         if outlier:
             # An arm that is seldom played has few chances to show that it is far off.
-            if self.outlier_rate < COMMON * outcome.probability:
+            far = loss > low + FAR * (high - low)
+            if self.outlier_rate < (FAR_COMMON if far else COMMON * outcome.probability):
                 return WORST if loss > high else 0.0, unchanged
             loss = clipped(loss, low - reach, high + reach)
         self._fit(loss, outcome.probability)
@@ -80,6 +83,16 @@ class Scale(State):
             return (loss - low) / span, unchanged
         shift = clipped((low - self.low) / span, -1.0 / TINY, 1.0 / TINY)
         return (loss - self.low) / span, Rescaling(shift, min((high - low) / span, 1.0 / TINY))
+
+    @compiled
+    def unclipped(self, loss: float) -> float:
+        """Where a loss would lie on the scale as it is."""
+        span = self.high - self.low
+        return clipped((0.25 * loss - self.low) / span, -1.0 / TINY, 1.0 / TINY) if span else 0.5
+
+    @compiled
+    def span(self) -> float:
+        return self.high - self.low
 
     @compiled
     def _fit(self, loss: float, probability: float) -> None:

@@ -22,6 +22,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..fading import faded
+from ..feedback import Outcome
 from ..jit import Floats, compiled, total_of
 from ..state import Part, PerArm, PerClass
 from .table import rescale, scale_arm
@@ -83,13 +84,13 @@ class ClassWeights(Part):
         return np.column_stack([*columns, self.follow * advice] if self.follow else columns)
 
     @compiled
-    def weigh(self, arm: int, then: float, now: float, advised: float, loss: float) -> None:
-        """Charge the classes for a loss (Eq. 7). NaN is the top of the range.
+    def weigh(self, outcome: Outcome, now: float, advised: float) -> None:
+        """Charge the classes for a loss (Eq. 7).
 
-        The arm's probability was `then` when it was drawn and is `now`, and the advice gives it
-        `advised`.
+        The arm's probability is `now`, and the advice gives it `advised`.
         """
-        loss, rate, baseline = self._scaled(loss), self.learning_rate, self.baseline
+        arm, then, loss = outcome.arm, outcome.probability, self._scaled(outcome)
+        rate, baseline = self.learning_rate, self.baseline
         # An adviser moves fast, and a late loss must not count as if its arm were still rare.
         probability = max(then, now) if self.follow else then
         table, light = self.table, rate * baseline
@@ -107,8 +108,12 @@ class ClassWeights(Part):
         scale_arm(table, self.arms, arm, math.exp(-rate * charged / probability))
 
     @compiled
-    def _scaled(self, loss: float) -> float:
+    def _scaled(self, outcome: Outcome) -> float:
+        """An expiry is the top of the range, and widens it if it is taken to cost more."""
+        loss = outcome.loss
         if math.isnan(loss):
+            if outcome.cost > self.highest >= self.lowest:
+                self.highest = outcome.cost
             return 1.0
         self.lowest, self.highest = min(self.lowest, loss), max(self.highest, loss)
         span = 0.5 * self.highest - 0.5 * self.lowest  # In halves, so that it cannot overflow.
