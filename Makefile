@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-bounds lint speed
+.PHONY: demo test test-broker test-local test-bounds lint speed
 
 demo: .venv/installed-plot
 	@$(BIN)/streambandit demo
 
-test: lint test-bounds
-	$(BIN)/pytest
+# The broker's tests mostly wait, so the others run beside them.
+test: lint
+	$(MAKE) --jobs 2 --keep-going --output-sync test-broker test-local test-bounds
+
+test-broker: .venv/installed-test
+	$(BIN)/pytest -m broker
+
+test-local: .venv/installed-test
+	$(BIN)/pytest -m "not broker"
 
 # Compiled code checks no index unless it is asked to, and then it is slower.
 test-bounds: .venv/installed-test
